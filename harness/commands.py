@@ -109,7 +109,7 @@ def run_train(arguments: Namespace) -> int:
     from harness.experiment.build import build_experiment
     from harness.models import Models
     from harness.tracking.store import Store
-    from zoo.training.loop import Diverged
+    from zoo.types import Diverged
 
     models = Models(build_experiment(scenario, simulate=False), Store.open(), device)
     models.check_pins()

@@ -30,7 +30,8 @@ from harness.tracking.evaluations import log_evaluation
 from harness.tracking.runs import EVALUATIONS, create_run, ending
 from harness.tracking.store import FAULTS, Store
 from zoo.device import Device, DeviceName
-from zoo.model import ModelSpec, digest, fingerprint
+from zoo.identity import digest, fingerprint
+from zoo.model import ModelSpec
 from zoo.types import Array
 
 FILES = (SAMPLES, SCENE, SCENARIO, *REPORT_FILES)

@@ -13,8 +13,9 @@ from harness.tracking.registry import Entry
 from harness.tracking.runs import MODELS, Run, create_run, ending
 from harness.tracking.store import Store
 from zoo.device import Device
+from zoo.identity import differences, fingerprint
 from zoo.methods import Context
-from zoo.model import NOUNS, Model, ModelSpec, differences, fingerprint, read_description
+from zoo.model import NOUNS, Model, ModelSpec, read_description
 from zoo.pretrained import shipped
 from zoo.training import card, checkpoint
 from zoo.training.estimate import estimate_seconds

@@ -17,10 +17,9 @@ from harness.scenario.methods import Row
 from harness.scenario.parsing import parse, plain
 from harness.scenario.settings import Settings
 from zoo.files import replacing
+from zoo.identity import digest, fingerprint
 from zoo.methods import Context, Draws, Sampler
-from zoo.model import digest, fingerprint
-from zoo.training.loop import Diverged
-from zoo.types import Array
+from zoo.types import Array, Diverged
 
 # In rescaled units, where the prior's values stay within ½. Samples beyond it have diverged.
 LARGEST = 100.0

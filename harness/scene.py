@@ -11,11 +11,13 @@ from harness.experiment.instrument import Instrument
 from harness.metrics.calibration import informed_projections, strip_projections
 from harness.results.stored import CaseRecord, Scene
 from zoo.device import Device
-from zoo.misfit import Verdict, check_fit
-from zoo.physics.ct.consistency import check_sinograms
-from zoo.physics.ct.problem import AIR, CountingProblem
+from zoo.misfit.light import check_fit
+from zoo.misfit.sinograms import check_sinograms
+from zoo.misfit.verdict import Verdict
+from zoo.physics.ct.beam import AIR
 from zoo.predictive import Predictive
-from zoo.problem import MatrixProblem
+from zoo.problems.counts import CountingProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.studies.base import Study
 from zoo.types import Array
 

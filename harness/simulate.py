@@ -7,7 +7,8 @@ import pandas as pd
 
 from harness.errors import located
 from harness.experiment.build import Experiment, build_experiment
-from harness.experiment.instrument import Instrument, build_instrument
+from harness.experiment.geometries import build_instrument
+from harness.experiment.instrument import Instrument
 from harness.report.drawing import save, setup_figure, style
 from harness.results.archive import write_archive
 from harness.results.folder import OutputFolder
@@ -15,7 +16,7 @@ from harness.results.tables import write_csv
 from harness.scenario.ct import ParallelBeam, Sinograms
 from harness.scenario.load import Scenario
 from harness.scenario.target import Measured
-from zoo.physics.ct.problem import CountingProblem
+from zoo.problems.counts import CountingProblem
 from zoo.types import Array, InputError
 
 FILES = ("reference.csv", "data_*.csv", "counts.npy", "truth.npz", "setup.png")

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +13,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
+from zoo.identity import fingerprint
+from zoo.recipe import Recipe
 from zoo.studies.base import Study
-from zoo.training.recipe import Recipe
 from zoo.types import Array, InputError
 
 FORMAT_VERSION = 1
@@ -72,27 +73,6 @@ class ModelSpec:
 def _number(text: str) -> float:
     value = float(text)
     return int(value) if value.is_integer() else value
-
-
-def fingerprint(identity: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def digest(*arrays: Array) -> str:
-    """Stands for arrays in an identity. Give it values as they were read, not computed ones."""
-    content = hashlib.sha256()
-    for array in arrays:
-        content.update(str(array.shape).encode() + (array.astype("<f8") + 0.0).tobytes())
-    return content.hexdigest()[:16]
-
-
-def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """(dotted key, old value, new value) wherever two identities differ."""
-    if isinstance(old, Mapping) and isinstance(new, Mapping):
-        for key in {**old, **new}:
-            yield from differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
-    elif old != new:
-        yield path, old, new
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from scipy.linalg import cho_solve, cholesky
 
 from zoo.noise import Noise
 from zoo.priors.gaussian import GaussianPrior
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.streams import generator
 from zoo.types import Array
 

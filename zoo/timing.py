@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 
+from zoo.denoisers import new_network
 from zoo.device import Device
-from zoo.diffusion.build import new_network
 from zoo.diffusion.paper import PaperUCoS
 from zoo.methods import Sampler
 from zoo.model import ModelSpec
+from zoo.recipe import RECIPES
 from zoo.studies.base import Study
-from zoo.training.recipe import RECIPES
 from zoo.types import Array
 
 REPEATS, LONG_SECONDS = 5, 2.0

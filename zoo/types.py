@@ -16,3 +16,7 @@ class InputError(ValueError):
 def option(default: T, description: str, **bounds: float) -> T:
     """Declare a dataclass field that a scenario can set, with bounds `gt`, `ge`, `lt` or `le`."""
     return field(default=default, metadata={"description": description, **bounds})
+
+
+class Diverged(RuntimeError):
+    """Numbers that should be finite are not."""

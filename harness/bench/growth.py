@@ -14,13 +14,13 @@ from harness.bench.samplers import LIMITED
 from harness.experiment.build import build_experiment
 from harness.scenario.load import load_scenario
 from harness.scenario.text import write_yaml
+from zoo.denoisers import new_network
 from zoo.device import Device
-from zoo.diffusion.build import new_network
 from zoo.methods import Context
 from zoo.methods.ucos import UCoS
 from zoo.model import Model, ModelSpec, pack
+from zoo.recipe import RECIPES
 from zoo.timing import sampling_seconds
-from zoo.training.recipe import RECIPES
 
 SAMPLES = 100
 PROBLEMS: dict[str, dict[str, Any]] = {

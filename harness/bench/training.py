@@ -12,11 +12,11 @@ from zoo.device import Device
 from zoo.methods import Context
 from zoo.methods.ucos import UCoS
 from zoo.model import ModelSpec
+from zoo.recipe import Recipe
 from zoo.scores import pooled_scores
 from zoo.timing import PAPER
 from zoo.training.estimate import seconds_per_step
 from zoo.training.loop import train
-from zoo.training.recipe import Recipe
 
 # What `harness eval` of that scenario gives the paper's recipe, after an hour's work.
 SCENARIO, PAPER_CRPS = "benchmark_paper_recipe", 0.0210

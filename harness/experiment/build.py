@@ -8,7 +8,8 @@ from harness.errors import located
 from harness.experiment.cases import Cases
 from harness.experiment.ct import Scanner, beam_name
 from harness.experiment.dot import disc_study, measured, simulated
-from harness.experiment.instrument import Instrument, build_instrument
+from harness.experiment.geometries import build_instrument
+from harness.experiment.instrument import Instrument
 from harness.scenario.ct import ParallelBeam
 from harness.scenario.load import Scenario
 from harness.scenario.methods import Row

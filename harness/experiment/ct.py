@@ -14,8 +14,7 @@ from harness.readers.sinograms import read_counts
 from harness.scenario.ct import BEAMS, Dose, Images, ParallelBeam, Scans, Sinograms
 from harness.scenario.load import Scenario
 from harness.scenario.target import MAX_CASES, Simulated
-from zoo.physics.ct.beam import Beam
-from zoo.physics.ct.problem import HOUNSFIELD_SCALE
+from zoo.physics.ct.beam import HOUNSFIELD_SCALE, Beam
 from zoo.priors.base import Split
 from zoo.priors.bodies import Bodies
 from zoo.priors.slices import Slices

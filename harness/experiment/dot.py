@@ -4,9 +4,11 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from harness.errors import located
-from harness.experiment.cases import Cases, phantom_cases, simulated_cases
-from harness.experiment.instrument import Instrument, build_instrument
+from harness.experiment.cases import Cases
+from harness.experiment.geometries import build_instrument
+from harness.experiment.instrument import Instrument
 from harness.experiment.measured import Measurements
+from harness.experiment.simulated import phantom_cases, simulated_cases
 from harness.scenario.load import Scenario
 from harness.scenario.settings import NoiseEstimate, Prior
 from harness.scenario.target import Measured, Phantom, Simulated

@@ -4,7 +4,7 @@ import numpy as np
 from skimage.metrics import structural_similarity
 
 from zoo.grid import Grid
-from zoo.problem import Problem
+from zoo.problems.base import Problem
 from zoo.scores import BLOCK, fair_crps
 from zoo.types import Array
 

@@ -16,8 +16,9 @@ from zoo.grid import Grid
 from zoo.noise import Noise
 from zoo.physics.base import Channel
 from zoo.physics.ct.beam import Beam
-from zoo.physics.ct.problem import CountingProblem
-from zoo.problem import MatrixProblem, Problem
+from zoo.problems.base import Problem
+from zoo.problems.counts import CountingProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.types import Array, InputError
 
 FORMAT_VERSION = 1

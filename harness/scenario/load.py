@@ -1,7 +1,6 @@
 """A whole scenario, from its file."""
 
-from collections.abc import Callable, Mapping
-from copy import deepcopy
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,10 +21,10 @@ from harness.scenario.geometry import (
     PRESETS,
     Geometry,
     JacobianFile,
-    expand_geometry,
     parse_geometry,
 )
-from harness.scenario.methods import Row, expand_methods, expand_recipe, parse_methods
+from harness.scenario.methods import Row, parse_methods
+from harness.scenario.overrides import assign
 from harness.scenario.parsing import parse, plain, with_files
 from harness.scenario.settings import (
     EXPERIMENTAL_NOISE,
@@ -35,7 +34,7 @@ from harness.scenario.settings import (
     parse_noise,
 )
 from harness.scenario.sweep import Sweep
-from harness.scenario.target import KINDS, Measured, Target, expand_target, parse_target
+from harness.scenario.target import KINDS, Measured, Target, parse_target
 from harness.scenario.text import MAX_CHARACTERS, read_yaml
 from zoo.model import TrainedOn
 from zoo.physics.dot.noise import InstrumentNoise
@@ -43,12 +42,6 @@ from zoo.types import InputError
 
 MAX_DOT_GRID = 128
 SECTIONS = ("geometry", "target", "method", "noise", "prior", "sweep")
-EXPANSIONS: dict[str, Callable[[Any], Any]] = {
-    "geometry": expand_geometry,
-    "target": expand_target,
-    "recipe": expand_recipe,
-    "prior": expand_prior,
-}
 
 
 @dataclass(frozen=True)
@@ -104,46 +97,6 @@ def _read(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError("must be a mapping with the keys geometry, target and method")
     return values
-
-
-def assign(values: dict[str, Any], key: str, value: Any) -> None:
-    """Set a dotted key. On the way, a word becomes the mapping that it stands for."""
-    with located(key):
-        _assign(values, key.split("."), value)
-
-
-def _assign(values: Any, keys: list[str], value: Any) -> None:
-    key, *rest = keys
-    if isinstance(values, list):
-        if not (key.isdigit() and int(key) < len(values)):
-            raise InputError(f"`{key}` is no place in a list of {len(values)}; count from 0")
-        if rest:
-            _assign(values[int(key)], rest, value)
-        else:
-            values[int(key)] = value
-    elif not isinstance(values, dict):
-        raise InputError(f"`{key}` cannot be set inside {values!r}")
-    elif not rest:
-        values[key] = deepcopy(value)
-    elif key == "method":
-        values[key] = expand_methods(values.get(key))
-        _assign_method(values[key], rest, value)
-    else:
-        inner = values.get(key)
-        values[key] = {} if inner is None else EXPANSIONS.get(key, lambda same: same)(inner)
-        _assign(values[key], rest, value)
-
-
-def _assign_method(entries: list[dict[str, Any]], keys: list[str], value: Any) -> None:
-    """A method is picked by its label or its place. The only one needs neither."""
-    labels = [str(entry.get("label") or entry.get("name")) for entry in entries]
-    if keys[0] in labels:
-        keys = [str(labels.index(keys[0])), *keys[1:]]
-    elif not keys[0].isdigit():
-        if len(entries) > 1:
-            raise InputError(f"say which method, as in method.{labels[0]}.{'.'.join(keys)}")
-        keys = ["0", *keys]
-    _assign(entries, keys, value)
 
 
 def _parse(values: dict[str, Any], path: Path, required: tuple[str, ...]) -> Scenario:

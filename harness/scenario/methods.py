@@ -7,7 +7,7 @@ from typing import Any
 from harness.scenario.parsing import choose, parse, plain
 from zoo.methods import METHODS, Method
 from zoo.model import ModelSpec, TrainedOn
-from zoo.training.recipe import RECIPES
+from zoo.recipe import RECIPES
 from zoo.types import InputError, option
 
 # The other arrays of samples.npz.

@@ -27,7 +27,7 @@ from harness.tracking import registry
 from harness.tracking.runs import SWEEPS, Run, create_run, ending, reopen_run
 from harness.tracking.store import Store
 from zoo.device import Device
-from zoo.model import fingerprint
+from zoo.identity import fingerprint
 from zoo.types import InputError
 
 TABLE, PLOT, BEST = FILES = ("trials.csv", "sweep.png", "best.yaml")

@@ -17,8 +17,8 @@ from harness.models import Models
 from harness.plugins import load_plugins
 from harness.portable import problem_files, rebuild
 from harness.sampling import Meter
-from harness.scenario.load import assign
 from harness.scenario.methods import parse_methods
+from harness.scenario.overrides import assign
 from harness.tracking.store import Store
 from zoo.device import Device, Precision
 from zoo.methods import Context, Draws, Sampler

@@ -13,7 +13,7 @@ from zoo.device import Device
 from zoo.methods import Context
 from zoo.methods.ucos import UCoS
 from zoo.model import Model, ModelSpec
-from zoo.physics.ct.problem import CountingProblem
+from zoo.problems.counts import CountingProblem
 from zoo.types import Array, InputError
 
 SAMPLES = 100

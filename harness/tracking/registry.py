@@ -15,7 +15,8 @@ from harness.scenario.methods import MODEL_URI
 from harness.tracking.flavour import add_flavour
 from harness.tracking.runs import Run
 from harness.tracking.store import Store
-from zoo.model import UNCONDITIONAL, DamagedModel, Model, fingerprint
+from zoo.identity import fingerprint
+from zoo.model import UNCONDITIONAL, DamagedModel, Model
 from zoo.types import InputError
 
 FOLDER = "model"

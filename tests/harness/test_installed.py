@@ -13,7 +13,7 @@ import pytest
 import yaml
 from support import ROOT
 
-from harness.scenario.schema import generated
+from harness.scenario.schema.__main__ import generated
 
 SCHEMA = json.loads((ROOT / "scenarios/scenario.schema.json").read_bytes())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)

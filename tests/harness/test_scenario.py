@@ -8,7 +8,7 @@ from support import ROOT
 from harness.experiment.build import build_experiment
 from harness.scenario.load import load_scenario
 from harness.scenario.text import read_overrides, read_yaml, write_yaml
-from zoo.model import fingerprint
+from zoo.identity import fingerprint
 from zoo.pretrained import shipped
 from zoo.types import InputError
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from support import paper_study
 
-from zoo.misfit import check_fit
-from zoo.model import Model, ModelSpec, fingerprint
+from zoo.identity import fingerprint
+from zoo.misfit.light import check_fit
+from zoo.model import Model, ModelSpec
 from zoo.predictive import Predictive
 from zoo.pretrained import shipped
 from zoo.streams import generator

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from zoo.device import Device
 from zoo.priors.gaussian import GaussianPrior
-from zoo.problem import SVD, MatrixProblem
+from zoo.problems.matrix import SVD, MatrixProblem
 from zoo.types import Array
 
 # Fine detail joins the posterior's directions where the data see this much of it, in noise variances.

@@ -9,7 +9,7 @@ from zoo.diffusion.learned import HEATED_ABOVE, LearnedDenoiser, Summary
 from zoo.diffusion.schedules import Schedule, Spacing, euler_maruyama, time_of
 from zoo.networks.pixels import PixelNetwork
 from zoo.priors.base import Levels
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 
 InputScaling = Literal["std", "asinh", "diagonal"]
 

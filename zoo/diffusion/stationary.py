@@ -8,8 +8,8 @@ from torch import Tensor
 
 from zoo.device import Device
 from zoo.diffusion.gaussian import Gaussian
-from zoo.physics.ct.problem import CountingProblem
 from zoo.priors.base import Prior
+from zoo.problems.counts import CountingProblem
 
 ROUNDS = 2
 # Behind the spectrum.

@@ -17,7 +17,7 @@ NEGLIGIBLE = 0.1
 
 
 class GaussianLikelihood:
-    """The arguments are those of `zoo.problem.SVD`."""
+    """The arguments are those of `zoo.problems.matrix.SVD`."""
 
     def __init__(self, reduce: Array, values: Array, directions: Array, device: Device) -> None:
         self.reduce, self.values, self.directions = map(device.tensor, (reduce, values, directions))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import zoom
 
 from zoo.priors.discs import DiscPrior
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.types import Array
 
 # A row of pixels is the bits of one signed 64-bit integer.

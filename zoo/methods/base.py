@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from zoo.denoisers import trained
 from zoo.device import Device
-from zoo.diffusion.build import trained
 from zoo.diffusion.learned import LearnedDenoiser
 from zoo.model import Model, ModelSpec, TrainedOn
-from zoo.problem import MatrixProblem, Problem
+from zoo.problems.base import Problem
+from zoo.problems.matrix import MatrixProblem
 from zoo.studies.base import Study
 from zoo.studies.ct import CTStudy
 from zoo.studies.discs import DiscStudy

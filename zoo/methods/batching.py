@@ -11,7 +11,7 @@ from zoo.methods.graphs import Draw
 from zoo.networks.pixels import PixelNetwork
 from zoo.predictive import Predictive
 from zoo.priors.gaussian import GaussianPrior
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.streams import Streams, generator
 from zoo.types import Array
 

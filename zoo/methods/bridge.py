@@ -11,8 +11,8 @@ from zoo.diffusion.schedules import ancestral, noise_levels
 from zoo.methods.base import Context, Method, Sampler
 from zoo.methods.batching import batched
 from zoo.model import ModelSpec
+from zoo.recipe import Recipe
 from zoo.streams import Streams
-from zoo.training.recipe import Recipe
 from zoo.types import option
 
 

@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from zoo.files import replacing
+from zoo.identity import digest, fingerprint
 from zoo.mcmc.target import MAX_COLUMNS, tabulate
 from zoo.methods.base import Context, Draws, Method, Sampler
-from zoo.model import ModelSpec, digest, fingerprint
+from zoo.model import ModelSpec
 from zoo.streams import generator
 from zoo.studies.base import Study
 from zoo.studies.discs import DiscStudy

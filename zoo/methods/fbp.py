@@ -6,8 +6,9 @@ from torch import Tensor
 
 from zoo.methods.base import NEEDS_BEAM, Context, Method, Sampler
 from zoo.methods.batching import repeated
-from zoo.physics.ct.problem import AIR, CountingProblem
+from zoo.physics.ct.beam import AIR
 from zoo.physics.ct.projector import Window
+from zoo.problems.counts import CountingProblem
 from zoo.types import option
 
 

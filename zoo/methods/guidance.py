@@ -15,8 +15,8 @@ from zoo.likelihoods.base import Fit
 from zoo.methods.base import Context, Method, Sampler
 from zoo.methods.batching import batched
 from zoo.model import Kind, ModelSpec
+from zoo.recipe import Recipe
 from zoo.streams import Streams
-from zoo.training.recipe import Recipe
 from zoo.types import Array, option
 
 

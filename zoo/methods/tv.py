@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 from zoo.likelihoods.counts import CountFit
 from zoo.methods.base import NEEDS_BEAM, Context, Method, Sampler
 from zoo.methods.batching import repeated
-from zoo.physics.ct.problem import AIR
+from zoo.physics.ct.beam import AIR
 from zoo.types import option
 
 # The size of the image's errors over that of the dual variables.

@@ -12,10 +12,10 @@ from zoo.methods.base import NEEDS_SVD, Context, Method, Sampler
 from zoo.methods.batching import batched
 from zoo.methods.graphs import Replayed
 from zoo.model import ModelSpec
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
+from zoo.recipe import Recipe
 from zoo.streams import Streams
 from zoo.studies.base import Study
-from zoo.training.recipe import Recipe
 from zoo.types import InputError, option
 
 # The trained denoiser and the batch's data → the denoiser to sample with.

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from zoo.model import DESCRIPTION, ModelSpec, read_description
+from zoo.recipe import RECIPES, Recipe
 from zoo.studies.base import Study
 from zoo.studies.ct import CTStudy
-from zoo.training.recipe import RECIPES, Recipe
 
 
 def shipped() -> dict[str, Path]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zoo.grid import Grid
-from zoo.physics.ct.problem import AIR, HOUNSFIELD_SCALE
+from zoo.physics.ct.beam import AIR, HOUNSFIELD_SCALE
 from zoo.priors.base import Split
 from zoo.priors.scans import ScanPrior
 from zoo.types import Array

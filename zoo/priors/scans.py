@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from zoo.grid import Grid
-from zoo.physics.ct.problem import AIR
+from zoo.physics.ct.beam import AIR
 from zoo.priors.base import Levels, Prior
 from zoo.priors.gaussian import GaussianPrior, moments, smooth_basis
 

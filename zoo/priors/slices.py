@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import affine_grid, grid_sample
 
 from zoo.grid import Grid
-from zoo.model import digest
-from zoo.physics.ct.problem import AIR, HOUNSFIELD_SCALE
+from zoo.identity import digest
+from zoo.physics.ct.beam import AIR, HOUNSFIELD_SCALE
 from zoo.priors.base import Split
 from zoo.priors.scans import ScanPrior
 from zoo.types import Array

@@ -10,7 +10,7 @@ import numpy as np
 from zoo.grid import Grid
 from zoo.physics.base import Channel
 from zoo.priors.base import Prior
-from zoo.problem import Problem
+from zoo.problems.base import Problem
 from zoo.types import Array
 
 

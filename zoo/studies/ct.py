@@ -9,9 +9,9 @@ import numpy as np
 
 from zoo.grid import Grid
 from zoo.physics.base import Channel
-from zoo.physics.ct.beam import Beam, water_attenuation
-from zoo.physics.ct.problem import HOUNSFIELD_SCALE, CountingProblem
+from zoo.physics.ct.beam import HOUNSFIELD_SCALE, Beam, water_attenuation
 from zoo.priors.scans import ScanPrior
+from zoo.problems.counts import CountingProblem
 from zoo.studies.base import Study
 from zoo.types import Array
 

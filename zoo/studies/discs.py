@@ -11,7 +11,7 @@ from zoo.grid import Grid
 from zoo.noise import Noise
 from zoo.physics.base import Channel, Physics
 from zoo.priors.discs import DiscPrior
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.studies.base import Study
 from zoo.types import Array
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from zoo.denoisers import trained
 from zoo.device import Device
-from zoo.diffusion.build import trained
 from zoo.methods.base import Context
 from zoo.methods.ucos import UCoS
 from zoo.model import Model, ModelSpec

@@ -7,9 +7,11 @@ import numpy as np
 from tqdm import tqdm
 
 from zoo.files import replacing
-from zoo.model import TRAINING_VERSION, fingerprint
+from zoo.identity import fingerprint
+from zoo.model import TRAINING_VERSION
 from zoo.priors.base import Split
-from zoo.problem import MatrixProblem, Problem
+from zoo.problems.base import Problem
+from zoo.problems.matrix import MatrixProblem
 from zoo.streams import generator
 from zoo.studies.base import Study
 from zoo.types import Array

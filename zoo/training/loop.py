@@ -11,16 +11,17 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 from tqdm import tqdm
 
+from zoo.denoisers import untrained
 from zoo.device import Device
-from zoo.diffusion.build import untrained
-from zoo.model import ERROR_FACTOR, Model, ModelSpec, fingerprint, pack
+from zoo.identity import fingerprint
+from zoo.model import ERROR_FACTOR, Model, ModelSpec, pack
 from zoo.streams import generator
 from zoo.studies.base import Study
 from zoo.training import checkpoint
 from zoo.training.examples import ERROR_PAIRS, Pairs
 from zoo.training.objective import VALIDATION_IMAGES, Objective
 from zoo.training.optimisers import learning_rate, optimisers
-from zoo.types import Array
+from zoo.types import Array, Diverged
 
 REPORTS = 40
 CHECKPOINT_SECONDS = 15.0
@@ -29,10 +30,6 @@ CHECKPOINT_SECONDS = 15.0
 FRESH_SHARE = 0.3
 
 Report = Callable[[dict[str, float]], None]
-
-
-class Diverged(RuntimeError):
-    """Numbers that should be finite are not."""
 
 
 def train(

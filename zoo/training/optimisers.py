@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from zoo.networks.pixels import PixelNetwork
-from zoo.training.recipe import Recipe
+from zoo.recipe import Recipe
 
 
 class Muon(torch.optim.Optimizer):

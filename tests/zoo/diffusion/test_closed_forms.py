@@ -14,7 +14,7 @@ from zoo.grid import Grid
 from zoo.methods.guidance import descending
 from zoo.noise import Noise
 from zoo.priors.gaussian import GaussianPrior
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.streams import Streams, generator
 
 A = np.array([[1.0, 0.5, -0.3], [0.2, -1.0, 0.4]])

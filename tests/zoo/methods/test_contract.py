@@ -9,15 +9,15 @@ import pytest
 import torch
 from support import CPU, TINY_RECIPE, ct_study, small_study
 
+from zoo.denoisers import untrained
 from zoo.device import Device
-from zoo.diffusion.build import untrained
 from zoo.methods import METHODS, Context, graphs
 from zoo.methods.guidance import descending
 from zoo.model import ModelSpec
 from zoo.priors.gaussian import ornstein_uhlenbeck
+from zoo.recipe import Recipe
 from zoo.streams import Streams, generator
 from zoo.training import loop
-from zoo.training.recipe import Recipe
 from zoo.types import InputError
 
 SMALL = {

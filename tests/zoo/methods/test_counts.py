@@ -18,7 +18,7 @@ from zoo.methods.dps import DPS
 from zoo.methods.guidance import Task
 from zoo.methods.pigdm import PiGDM
 from zoo.physics.ct.beam import Beam
-from zoo.physics.ct.problem import CountingProblem
+from zoo.problems.counts import CountingProblem
 from zoo.streams import Streams
 
 STD, TRUTH = 0.2, np.array([0.25, -0.2, 0.1, 0.3])

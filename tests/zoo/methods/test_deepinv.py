@@ -15,7 +15,7 @@ from zoo.methods.dps import DPS
 from zoo.methods.guidance import Task
 from zoo.methods.pigdm import PiGDM
 from zoo.noise import Noise
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.streams import Streams
 
 TORCHVISION = (

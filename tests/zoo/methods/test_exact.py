@@ -11,7 +11,7 @@ from zoo.mcmc.target import tabulate
 from zoo.methods import METHODS, Context
 from zoo.noise import Noise
 from zoo.priors.discs import DiscPrior
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.streams import generator
 
 

@@ -30,7 +30,7 @@ from zoo.methods.snips import SNIPS
 from zoo.noise import Noise
 from zoo.priors.base import Levels
 from zoo.priors.gaussian import GaussianPrior
-from zoo.problem import MatrixProblem
+from zoo.problems.matrix import MatrixProblem
 
 SAMPLES, STD = 2000, 0.3
 LEVELS = Levels(STD, (0, 1), (8.0, 0.005), (8.0, 0.005), background=0, openness=0)

@@ -13,12 +13,12 @@ from support import CPU, ROOT, ct_study
 from harness.bench.physics import odl_transform
 from zoo.device import Device
 from zoo.methods.tv import TotalVariation
+from zoo.misfit.sinograms import check_sinograms
 from zoo.physics.ct import line_sum
-from zoo.physics.ct.beam import Beam, water_attenuation
-from zoo.physics.ct.consistency import check_sinograms
-from zoo.physics.ct.problem import AIR, CountingProblem
+from zoo.physics.ct.beam import AIR, Beam, water_attenuation
 from zoo.physics.ct.projector import Projector
 from zoo.priors.shapes import Ellipse
+from zoo.problems.counts import CountingProblem
 from zoo.streams import generator
 
 ELLIPSES = {Ellipse((10, -20), (70, 40), 30): 1.0, Ellipse((-25, 30), (15, 35), -10): 0.5}

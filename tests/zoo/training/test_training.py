@@ -6,12 +6,13 @@ import pytest
 import torch
 from support import CPU, TINY_RECIPE, small_study
 
-from zoo.diffusion.build import trained
-from zoo.model import DESCRIPTION, WEIGHTS, DamagedModel, Model, ModelSpec, differences
+from zoo.denoisers import trained
+from zoo.identity import differences
+from zoo.model import DESCRIPTION, WEIGHTS, DamagedModel, Model, ModelSpec
+from zoo.recipe import RECIPES, Recipe
 from zoo.studies.discs import DiscRanges
 from zoo.training import loop
 from zoo.training.examples import Pairs
-from zoo.training.recipe import RECIPES, Recipe
 from zoo.types import InputError
 
 STUDY = small_study()

@@ -7,6 +7,8 @@ import numpy as np
 from zoo.grid import Grid
 from zoo.types import Array
 
+# z is in Hounsfield units over this, so water is 0 and air is -½.
+HOUNSFIELD_SCALE, AIR = 2000.0, -0.5
 # keV → cm²/g, for liquid water (Hubbell and Seltzer, NIST Standard Reference Database 126).
 WATER = {
     20: 0.8096, 30: 0.3756, 40: 0.2683, 50: 0.2269, 60: 0.2059, 80: 0.1837, 100: 0.1707, 150: 0.1505,

@@ -6,8 +6,8 @@ field must hold all the photons. No method's image enters, so a flag is about th
 
 import numpy as np
 
-from zoo.misfit import Verdict
-from zoo.physics.ct.problem import CountingProblem
+from zoo.misfit.verdict import Verdict
+from zoo.problems.counts import CountingProblem
 from zoo.types import Array
 
 # In standard deviations of the noise; and a share of the mass, a shift in pixels and a log-gain,

@@ -9,13 +9,10 @@ import torch
 from zoo.device import Device
 from zoo.grid import Grid
 from zoo.likelihoods.counts import NO_PHOTON, CountLikelihood
-from zoo.physics.ct.beam import Beam
+from zoo.physics.ct.beam import AIR, Beam
 from zoo.physics.ct.projector import Projector
-from zoo.problem import Problem
+from zoo.problems.base import Problem
 from zoo.types import Array
-
-# z is in Hounsfield units over this, so water is 0 and air is -½.
-HOUNSFIELD_SCALE, AIR = 2000.0, -0.5
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,11 @@ each case with the Gaussian posterior of the training prior's moments, and holds
 what is left of simulated cases.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from zoo.misfit.verdict import Verdict
 from zoo.predictive import Predictive
 from zoo.streams import generator
 from zoo.studies.base import Study
@@ -27,20 +26,6 @@ REASONS = (
     "the phases do not fit",
     "the data fit better with the phase's sign flipped",
 )
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`ratio` is the worst statistic over its threshold. Above 1 there are `reasons`."""
-
-    ratio: float
-    reasons: tuple[str, ...]
-
-    @classmethod
-    def of(cls, ratios: Array, reasons: Sequence[str]) -> "Verdict":
-        return cls(
-            float(ratios.max()), tuple(reasons[i] for i in np.flatnonzero(ratios > 1).tolist())
-        )
 
 
 def check_fit(

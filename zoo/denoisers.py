@@ -14,8 +14,9 @@ from zoo.diffusion.unrolled import UnrolledUCoS
 from zoo.model import Model, ModelSpec
 from zoo.networks.autoencoder import LatentNetwork
 from zoo.networks.pixels import PixelNetwork
-from zoo.physics.ct.problem import CountingProblem
-from zoo.problem import MatrixProblem, Problem
+from zoo.problems.base import Problem
+from zoo.problems.counts import CountingProblem
+from zoo.problems.matrix import MatrixProblem
 from zoo.studies.base import Study
 from zoo.types import Array
 

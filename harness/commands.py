@@ -62,10 +62,10 @@ def run_eval(arguments: Namespace) -> int:
     from harness.sampling import prepare_here
 
     paths = [(arguments.out or Path("results")) / name for name in names]
-    folders = [
-        OutputFolder(p, FILES)
-        for p in ([arguments.out] if arguments.out and not names[1:] else paths)
-    ]
+    if arguments.out and len(names) == 1:
+        paths = [arguments.out]
+    folders = [OutputFolder(path, FILES) for path in paths]
+    # Bad input in a later scenario is refused before the first one starts.
     for scenario, _ in loaded[1:]:
         build_experiment(scenario, simulate=False)
     failed = False
@@ -155,28 +155,13 @@ def run_compare(arguments: Namespace) -> int:
 
 @_with_store
 def run_bench(arguments: Namespace) -> int:
-    from functools import partial
-
-    import pandas as pd
-
-    from harness.bench.run import PARTS, Part, render, run_parts
-    from harness.bench.samplers import LIMITED, time_scenario
-    from harness.results.folder import OutputFolder
-    from harness.results.tables import write_csv
+    from harness.bench.run import PARTS, run_parts, scenario_part
+    from harness.bench.samplers import LIMITED
 
     scenario, device = _load(arguments, arguments.scenarios or LIMITED, "target", "method")
-    parts: list[tuple[str, Part]] = [(name, PARTS[name]) for name in arguments.only or PARTS]
-    if arguments.scenarios or arguments.set:
-        parts = [(scenario.name, partial(time_scenario, scenario)), *parts * bool(arguments.only)]
-    folder, tables = OutputFolder(arguments.out, ["bench.csv"], "bench"), []
-    with folder.working():
-        for table in run_parts(parts, device):
-            print(render(table), flush=True)
-            tables.append(table)
-        write_csv(pd.concat(tables).assign(device=device.description), folder.draft / "bench.csv")
-        folder.publish()
-    folder.tidy()
-    print(f"\nOn {device.description}. Table: {folder.path / 'bench.csv'}")
+    own = [scenario_part(scenario)] if arguments.scenarios or arguments.set else []
+    names = arguments.only or ([] if own else PARTS)
+    run_parts([*own, *((name, PARTS[name]) for name in names)], device, arguments.out)
     return 0
 
 

@@ -12,8 +12,10 @@ from zoo.diffusion.preconditioned import Preconditioned
 from zoo.diffusion.stationary import StationaryPosterior
 from zoo.diffusion.unrolled import UnrolledUCoS
 from zoo.model import Model, ModelSpec
+from zoo.networks import NETWORKS
 from zoo.networks.autoencoder import LatentNetwork
 from zoo.networks.pixels import PixelNetwork
+from zoo.networks.unrolled import Unrolled
 from zoo.problems.base import Problem
 from zoo.problems.counts import CountingProblem
 from zoo.problems.matrix import MatrixProblem
@@ -28,7 +30,7 @@ OTHER_KINDS: dict[str, type[LearnedDenoiser]] = {"bridge": BridgeDenoiser, "late
 def _kind(spec: ModelSpec) -> type[LearnedDenoiser]:
     if spec.recipe.formulation == "paper":
         return PaperUCoS
-    if spec.kind == "ucos" and spec.recipe.network == "unrolled-fno":
+    if spec.kind == "ucos" and NETWORKS[spec.recipe.network] is Unrolled:
         return UnrolledUCoS
     return OTHER_KINDS.get(spec.kind, Preconditioned)
 

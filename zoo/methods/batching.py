@@ -21,7 +21,6 @@ def batched(
     draw: Draw,
     network: PixelNetwork | None = None,
     prior: GaussianPrior | None = None,
-    calls: int = 0,
 ) -> Sampler:
     """Run `draw` on batches that fill the device, whichever cases their rows belong to.
 
@@ -31,7 +30,6 @@ def batched(
 
     Args:
         network: The one whose calls are counted.
-        calls: Or else their number for each sample.
     """
     device, problem, predictive = context.device, context.problem, None
     if isinstance(problem, MatrixProblem):
@@ -41,17 +39,16 @@ def batched(
     def run(data: Array, keys: list[tuple[int | str, ...]]) -> tuple[Array, float]:
         if predictive and np.isnan(data).any():
             data = np.array([predictive.complete(*pair) for pair in zip(data, keys, strict=True)])
-        streams, before = (
-            Streams([generator(*k) for k in keys], device.where),
-            network.calls if network else 0,
-        )
+        streams = Streams([generator(*k) for k in keys], device.where)
+        if network:
+            network.calls = 0
         with torch.no_grad():
             drawn = draw(device.tensor(data), streams).float().cpu().numpy()
         if drawn.shape != (len(data), size):
             raise ValueError(
                 f"the method drew an array of shape {drawn.shape}, not {len(data), size}"
             )
-        return drawn, (network.calls - before) / len(data) if network else calls
+        return drawn, network.calls / len(data) if network else 0
 
     def sampler(
         data: Array, samples: int, key: tuple[int | str, ...], first: int = 0

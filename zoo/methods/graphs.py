@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from zoo.networks.pixels import PixelNetwork
 from zoo.streams import Streams
 
 # Data [batch, m], with nothing missing, and the batch's random streams → samples z [batch, n].
@@ -27,29 +28,30 @@ def recorded(work: Callable[[], Tensor]) -> Callable[[], Tensor]:
 class Replayed:
     """`draw`, which must never look at a value. A batch's size is recorded when it comes up again.
 
-    The first run warms up the libraries, and shows how many random numbers a sample takes.
+    The first run warms up the libraries, and shows how many random numbers and calls of `network`
+    a batch takes.
     """
 
-    def __init__(self, draw: Draw) -> None:
-        self.draw = draw
-        self.numbers: dict[int, int] = {}
+    def __init__(self, draw: Draw, network: PixelNetwork) -> None:
+        self.draw, self.network = draw, network
+        self.costs: dict[int, tuple[int, int]] = {}
         self.graphs: dict[int, tuple[Tensor, Tensor, Callable[[], Tensor]]] = {}
 
     def __call__(self, data: Tensor, streams: Streams) -> Tensor:
-        size = len(data)
-        if size not in self.numbers:
+        size, before = len(data), self.network.calls
+        if size not in self.costs:
             samples = self.draw(data, streams)
-            self.numbers[size] = streams.used
+            self.costs[size] = streams.used, self.network.calls - before
             return samples
-        normal = streams.normal(self.numbers[size])
+        numbers, calls = self.costs[size]
+        normal = streams.normal(numbers)
         if size not in self.graphs:
             inputs, stock = data.clone(), normal.clone()
-            self.graphs[size] = (
-                inputs,
-                stock,
-                recorded(lambda: self.draw(inputs, Streams.of(stock))),
-            )
+            replay = recorded(lambda: self.draw(inputs, Streams.of(stock)))
+            self.graphs[size] = inputs, stock, replay
         inputs, stock, replay = self.graphs[size]
         inputs.copy_(data)
         stock.copy_(normal)
-        return replay()
+        samples = replay()
+        self.network.calls = before + calls
+        return samples

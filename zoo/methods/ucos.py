@@ -61,5 +61,9 @@ class UCoS(Method):
 
         # Graphs pay off for short runs. CT's sparse products may allocate, which a graph forbids.
         short = len(schedule.sigmas) <= LONGEST_GRAPH and isinstance(context.problem, MatrixProblem)
-        run = Replayed(draw) if short and context.device.where.type == "cuda" else draw
-        return batched(context, run, calls=len(schedule.sigmas))
+        run = (
+            Replayed(draw, learned.network)
+            if short and context.device.where.type == "cuda"
+            else draw
+        )
+        return batched(context, run, learned.network)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from zoo.device import Device
 from zoo.networks import CANVAS_MULTIPLE, NETWORKS
+from zoo.networks.unrolled import Unrolled
 from zoo.types import Array
 
 
@@ -73,7 +74,7 @@ class PixelNetwork(torch.nn.Module):
         self.canvas = Canvas(mask, device)
         self.inputs, self.device = planes[0], device
         self.core = NETWORKS[name](*planes, self.canvas.shape, width).to(device.where)
-        if getattr(self.core, "on_cells", False):
+        if NETWORKS[name] is Unrolled:
             self.canvas = Cells(mask, planes[1] // 2, device)
         self.calls = 0
 

@@ -43,8 +43,6 @@ class Unrolled(nn.Module):
     [batch · channels, y/2, x/2, 4 · planes], and two planes come out.
     """
 
-    on_cells = True
-
     def __init__(self, inputs: int, outputs: int, canvas: tuple[int, int], width: int) -> None:
         super().__init__()
         self.channels = channels = outputs // 2

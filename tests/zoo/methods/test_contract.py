@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cache
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -179,15 +180,19 @@ def test_a_replayed_run_takes_new_data_and_the_same_random_numbers(monkeypatch):
     """With a plain call in the graph's place, which also reads only the recorded tensors."""
     monkeypatch.setattr(graphs, "recorded", lambda work: work)
 
+    network = SimpleNamespace(calls=0)
+
     def draw(data, streams):
+        network.calls += len(data)
         return data[:, :5] + streams.normal(5) * streams.normal(3).sum(dim=1, keepdim=True)
 
-    replayed = graphs.Replayed(draw)
+    replayed = graphs.Replayed(draw, network)
     for run in range(4):
         one, other = (Streams([generator(run, i) for i in range(3)], CPU.where) for _ in range(2))
         data = CPU.tensor(DATA * run)
         torch.testing.assert_close(replayed(data, one), draw(data, other))
     assert list(replayed.graphs) == [3]
+    assert network.calls == 2 * 4 * 3
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")

@@ -1,5 +1,6 @@
 """Named arrays from `.npy`, `.npz` and `.mat` files."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,29 +8,44 @@ import numpy as np
 from zoo.types import Array, InputError
 
 
-def read_arrays(path: Path) -> dict[str, Array]:
-    """The numeric arrays by lower-case name, with their axes as MATLAB or numpy showed them."""
+def read_variables(path: Path) -> dict[str, Array]:
+    """The arrays by lower-case name, with their axes as MATLAB or numpy showed them.
+
+    An array of Python objects comes back empty, since unpickling it could run code.
+    """
     if path.suffix.lower() == ".npy":
         found = {"": np.load(path)}
     elif path.suffix.lower() == ".npz":
         with np.load(path) as archive:
-            found = dict(archive)
+            found = {name: _unless_pickled(archive, name) for name in archive}
     else:
         found = _read_mat(path)
-    return {
-        name.lower(): array
-        for name, array in found.items()
-        if isinstance(array, np.ndarray) and array.dtype.kind in "biufc"
-    }
+    names = [name for name, array in found.items() if isinstance(array, np.ndarray)]
+    # Of two names that differ in case, the last wins. A saved workspace may have `J` and a loop's `j`.
+    names.sort(key=lambda name: (found[name].size > 1, name.islower()))
+    return {name.lower(): found[name] for name in names}
 
 
-def read_named(path: Path, name: str) -> Array:
-    """The array of that name, or else the only one of two or more dimensions."""
-    arrays = read_arrays(path)
+def numeric(variables: dict[str, Array]) -> dict[str, Array]:
+    return {name: array for name, array in variables.items() if array.dtype.kind in "biufc"}
+
+
+def named(variables: dict[str, Array], name: str) -> Array:
+    """The numbers of that name, or else the only ones of two or more dimensions."""
+    arrays = numeric(variables)
     large = {key: array for key, array in arrays.items() if np.squeeze(array).ndim > 1}
     if name not in arrays and len(large) != 1:
         raise InputError(f"needs an array called `{name}`, but has {', '.join(arrays) or 'none'}")
     return arrays[name] if name in arrays else large.popitem()[1]
+
+
+def _unless_pickled(archive: Mapping[str, Array], name: str) -> Array:
+    try:
+        return archive[name]
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        return np.empty(0, object)
 
 
 def _read_mat(path: Path) -> dict[str, Array]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from harness.errors import reading
-from harness.readers.arrays import read_arrays
-from harness.readers.text import indices
+from harness.readers.arrays import numeric, read_variables
+from harness.readers.record import indices
 from zoo.grid import Grid
 from zoo.physics.dot.optodes import all_pairs
 from zoo.types import Array, InputError
@@ -28,7 +28,7 @@ class Jacobian:
 def read_jacobian(path: Path, pixel_mm: float | None, listed: Array | None) -> Jacobian:
     """`listed` are the scenario's pairs, which name the rows if the file does not."""
     with reading(path, "a Jacobian in .npz or .mat"):
-        arrays = read_arrays(path)
+        arrays = numeric(read_variables(path))
         matrix = arrays.get("jacobian", arrays.get("j"))
         if matrix is None or matrix.ndim < 2:
             raise InputError("needs a matrix called `jacobian` or `J`")
@@ -43,6 +43,12 @@ def read_jacobian(path: Path, pixel_mm: float | None, listed: Array | None) -> J
         columns, cells = matrix[0].size, grid.mask.size
         if matrix.ndim > 2 and matrix.shape[-2:] != grid.mask.shape:
             raise InputError(f"has the shape {matrix.shape}; use [rows, channel, y, x]")
+        flat_half = matrix.ndim == 2 and columns == cells == 2 * grid.pixels
+        if flat_half and np.nan_to_num(matrix[:, ~grid.mask.ravel()]).any():
+            raise InputError(
+                f"its {columns} columns may be one for each pixel, or two for each in its `mask`; "
+                "use [rows, channel, y, x]"
+            )
         if columns in (cells, 2 * cells):
             matrix = grid.to_vectors(matrix.reshape(len(matrix), -1, *grid.mask.shape))
         elif columns not in (grid.pixels, 2 * grid.pixels):
@@ -62,8 +68,10 @@ def _pairs(arrays: dict[str, Array], listed: Array | None) -> Array:
                 "its `source` and `detector` have no 0; subtract 1, as they count from 0"
             )
         return pairs
-    if "sources" in arrays and "detectors" in arrays:
-        return all_pairs(int(arrays["sources"].item()), int(arrays["detectors"].item()))
+    # Arrays of these names that are not counts are the optodes' positions.
+    counts = [arrays[name] for name in ("sources", "detectors") if name in arrays]
+    if [count.size for count in counts] == [1, 1]:
+        return all_pairs(*(int(count.item()) for count in counts))
     if listed is None:
         raise InputError("needs `source` and `detector` of each row, from 0, or geometry.channels")
     return listed

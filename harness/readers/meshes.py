@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from harness.errors import reading
 from harness.readers import nirfast, toast
-from harness.readers.text import numbers, read_text
+from harness.readers.text import numbered_lines, read_text, words_and_rows
 from zoo.physics.dot.elements import ELEMENTS
 from zoo.physics.dot.mesh import Mesh
 from zoo.types import Array, InputError
@@ -25,8 +26,10 @@ def read_mesh(path: Path, millimetres: float) -> tuple[Mesh, Array]:
     """The mesh in mm, and which of the file's nodes it has: those that an element uses."""
     with reading(path, "a mesh"):
         if stem := nirfast.set_stem(path):
+            _check_count(nirfast.node_count(stem))
             nodes, elements = nirfast.read_mesh(stem)
-        elif toast.is_toast_mesh(path):
+        elif (declared := toast.node_count(path)) is not None:
+            _check_count(declared)
             nodes, elements = toast.read_mesh(path)
         else:
             nodes, elements = _read_with_meshio(path)
@@ -50,10 +53,19 @@ def read_nodal(path: Path, used: Array) -> Array:
         if suffix == ".npy":
             values = np.load(path).ravel()
         else:
-            values = toast.read_nim(path) if suffix == ".nim" else numbers(read_text(path))
+            values = toast.read_nim(path) if suffix == ".nim" else _plain_values(path)
         if len(values) != len(used):
             raise InputError(f"has {len(values)} values, and the mesh has {len(used)} nodes")
         return values[used].astype(float)
+
+
+def _plain_values(path: Path) -> Array:
+    text = read_text(path)
+    # No coefficient is in the thousands. Where no line of numbers has a point, commas are decimal.
+    if not re.search(r'(?m)^[-+\d \t,;eE"]*\.\d', text):
+        text = re.sub(r",(?=\d)", ".", text)
+    _, rows = words_and_rows(numbered_lines(text))
+    return np.array([value for row in rows.values() for value in row])
 
 
 def _read_with_meshio(path: Path) -> tuple[Array, Array]:
@@ -73,12 +85,19 @@ def _read_with_meshio(path: Path) -> tuple[Array, Array]:
     return read.points, cells[kind].astype(int)
 
 
+def _check_count(nodes: int, dimension: int = 2) -> None:
+    """Before a file is parsed its dimension is unknown, and the higher limit of 2-D holds."""
+    if nodes > MAX_NODES[dimension]:
+        raise InputError(
+            f"has {nodes:,} nodes; the limit is {MAX_NODES[2]:,} in 2-D and {MAX_NODES[3]:,} in 3-D"
+        )
+
+
 def _check(mesh: Mesh) -> None:
     dimension, size = mesh.dimension, float(np.ptp(mesh.nodes, axis=0).max())
     if (dimension, mesh.elements.shape[1]) not in ELEMENTS:
         raise InputError("is neither triangles in a plane of constant z, nor tetrahedra")
-    if len(mesh.nodes) > MAX_NODES[dimension]:
-        raise InputError(f"has {len(mesh.nodes):,} nodes; the limit is {MAX_NODES[dimension]:,}")
+    _check_count(len(mesh.nodes), dimension)
     if not SIZES_MM[0] <= size <= SIZES_MM[1]:
         raise InputError(
             f"is {size:g} mm across, which is no body for diffuse light; "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.types import Array
+from zoo.types import Array, InputError
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,23 @@ def logarithm(amplitude: Array) -> Array:
 def phase_unit(word: str | None) -> str | None:
     """The unit that a header or a tag names, if it names one."""
     word = (word or "").strip().lower()
-    return (
-        "degrees"
-        if word.startswith(("deg", "°"))
-        else "radians"
-        if word.startswith("rad")
-        else None
-    )
+    if word.startswith(("deg", "°")):
+        return "degrees"
+    return "radians" if word.startswith("rad") else None
+
+
+def whole(values: Array, what: str, lines: Array | None = None) -> Array:
+    """`values` [rows, columns] as integers. `lines` are the rows' places in a text file."""
+    bad = ~((values == np.round(values)) & (np.abs(values) < 2.0**53)).all(axis=1)
+    if bad.any():
+        where = f"line {lines[bad][0]}" if lines is not None else f"entry {np.argmax(bad)}"
+        raise InputError(f"{where}: {what} must be whole numbers")
+    return values.astype(int)
+
+
+def indices(source: Array, detector: Array, lines: Array | None = None) -> Array:
+    """Two columns, as pairs [K, 2]."""
+    if source.size != detector.size:
+        raise InputError(f"has {source.size} values in `source`, and {detector.size} in `detector`")
+    pairs = np.column_stack([source.ravel(), detector.ravel()])
+    return whole(pairs, "the source and the detector", lines)

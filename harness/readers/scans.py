@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.readers.arrays import read_named
+from harness.readers.arrays import named, read_variables
 from zoo.priors.base import Split
 from zoo.types import Array, InputError
 
@@ -43,8 +43,8 @@ def reader_of(path: Path) -> Callable[[Path, int], Iterator[Slice]] | None:
         return _nifti
     if name.endswith((".npz", ".npy")):
         return _arrays
-    # Scanners also write DICOM files with no suffix, or named by their dotted numbers.
-    bare = re.fullmatch(r"[^.]+|[\d.]+", name) and not name.startswith(
+    # Scanners also write DICOM files with no suffix, or with dotted numbers for one.
+    bare = re.fullmatch(r"[^.]+|.*\.\d+", name) and not name.startswith(
         ("dicomdir", "licen", "readme")
     )
     return dicom if bare or name.endswith((".dcm", ".ima", ".dicom")) else None
@@ -70,19 +70,33 @@ def dicom(path: Path, every: int = 1) -> Iterator[Slice]:
             raise ValueError(
                 f"it is no CT slice, but {file.get('Modality') or 'unlabelled'} or a scout"
             )
-        pixels, intercept = file.pixel_array.astype(np.float32), file.get("RescaleIntercept")
+        # The directions of a row and of a column. The last of each is along the body.
+        directions = np.array(_tag(file, "ImageOrientationPatient") or [0] * 6, float)
+        if np.abs(directions[2::3]).max() > np.sqrt(0.5):
+            raise ValueError("it is a coronal or sagittal view, not a cross-section")
+        pixels = file.pixel_array.astype(np.float32)
+    intercept = _tag(file, "RescaleIntercept")
     if intercept is None:
         values = _checked(pixels)
     else:
         # Some files of the RSNA haemorrhage set hold signed values, but call them unsigned.
         if file.BitsStored == 12 and file.PixelRepresentation == 0 and intercept > -100:
             pixels, intercept = (pixels + 1000) % 4096, -1000
-        values = pixels * float(file.get("RescaleSlope") or 1) + float(intercept)
-    down, across = file.get("PixelSpacing") or (1, 1)
+        values = pixels * float(_tag(file, "RescaleSlope") or 1) + float(intercept)
+    down, across = _tag(file, "PixelSpacing") or (1, 1)
+    patient = str(file.get("PatientID") or path.parent.name)
     for image in values.reshape(-1, file.Rows, file.Columns)[::every]:
-        yield Slice(
-            image[::-1], str(file.get("PatientID") or path.parent.name), None, down / across
-        )
+        yield Slice(image[::-1], patient, None, down / across)
+
+
+def _tag(file: Any, keyword: str) -> Any:
+    """An enhanced file, which holds a whole series, keeps its frames' tags in nested groups."""
+    if keyword in file or "SharedFunctionalGroupsSequence" not in file:
+        return file.get(keyword)
+    found = [element.value for element in file.iterall() if element.keyword == keyword]
+    if any(value != found[0] for value in found):
+        raise ValueError(f"its frames differ in {keyword}")
+    return found[0] if found else None
 
 
 def _nifti(path: Path, every: int) -> Iterator[Slice]:
@@ -101,14 +115,14 @@ def _nifti(path: Path, every: int) -> Iterator[Slice]:
 
 def _arrays(path: Path, every: int) -> Iterator[Slice]:
     """Rows run from the top, as in DICOM."""
-    volume, patients = read_named(path, "hu"), np.array(path.stem)
+    variables = read_variables(path)
+    volume, patients = named(variables, "hu"), variables.get("patient", np.array(path.stem))
     if volume.ndim not in (2, 3):
         raise ValueError(f"its array has the shape {volume.shape}, not [slices, rows, columns]")
-    if path.suffix.lower() == ".npz":
-        with np.load(path) as archive:
-            patients = archive.get("patient", patients)
+    if patients.dtype == object:
+        raise ValueError("its `patient` holds Python objects; save it with astype(str)")
     volume = _checked(volume).reshape(-1, *volume.shape[-2:])
-    names = np.broadcast_to(patients, len(volume))
+    names = np.broadcast_to(patients.ravel(), len(volume))
     return (Slice(volume[i, ::-1], str(names[i])) for i in range(0, len(volume), every))
 
 
@@ -122,8 +136,8 @@ def _lodopab(path: Path, every: int) -> Iterator[Slice]:
     with h5py.File(path) as file:
         stored = file["data"][::every]
     listing = path.with_name(f"patient_ids_rand_{part}.csv")
-    numbers = (
-        np.loadtxt(listing, int, ndmin=1)[first::every] if listing.exists() else [0] * len(stored)
-    )
+    numbers = np.zeros(len(stored), int)
+    if listing.exists():
+        numbers = np.loadtxt(listing, int, ndmin=1, encoding="utf-8-sig")[first::every]
     for index, image in enumerate(_checked((81.35858 * stored - 20) / 0.01998)):
         yield Slice(image.T[::-1], f"LoDoPaB {part} {numbers[index]}", PARTS[part])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.errors import reading
-from harness.readers.arrays import read_named
+from harness.readers.arrays import named, read_variables
 from zoo.types import Array, InputError
 
 # No line integral of a body comes near this.
@@ -15,7 +15,7 @@ LARGEST_INTEGRAL = 30
 def read_counts(path: Path, shape: tuple[int, int], photons: float) -> Array:
     """[scans, angles · detectors], from an array [angles, detectors] or a stack of them."""
     with reading(path, "an .npy, .npz or .mat file"):
-        counts = read_named(path, "counts")
+        counts = named(read_variables(path), "counts")
         if counts.ndim not in (2, 3) or counts.shape[-2:] != shape or not counts.size:
             turned = counts.shape[-2:] == shape[::-1]
             cure = "transpose it" if turned else "set geometry.angles and geometry.detectors"

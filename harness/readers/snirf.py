@@ -13,7 +13,7 @@ from zoo.types import Array, InputError
 STEADY, AMPLITUDE, PHASE, GATED = 1, 101, 102, 201
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "ps": 1e-12}
 MEGAHERTZ = {"Hz": 1e-6, "kHz": 1e-3, "MHz": 1.0, "GHz": 1e3}
-FIELDS = ("sourceIndex", "detectorIndex", "wavelengthIndex", "dataType", "dataTypeIndex")
+FIELDS = ("sourceIndex", "detectorIndex", "wavelengthIndex", "dataType")
 
 
 def read_measurements(path: Path, frequency_mhz: float | None) -> list[Reading]:
@@ -25,7 +25,9 @@ def read_measurements(path: Path, frequency_mhz: float | None) -> list[Reading]:
         columns, units = _columns(data)
         if series.ndim != 2 or series.shape[1] != len(columns):
             raise InputError(f"its dataTimeSeries is not time × {len(columns)} channels")
+        series += np.ravel(data.get("dataOffset", 0.0))
         wavelengths = np.ravel(nirs["probe/wavelengths"])
+        _check_index(columns[:, 2], "wavelengthIndex", len(wavelengths))
         kinds = set(columns[:, 3])
         if AMPLITUDE in kinds and not (frequency_mhz == 0 and STEADY in kinds):
             channels, fixed = _modulated(nirs, series, columns, units, frequency_mhz)
@@ -61,21 +63,35 @@ def _only(parent: h5py.Group, name: str) -> h5py.Group:
     return parent[found[0]]
 
 
+def _first(group: h5py.Group, name: str, default: Any) -> Any:
+    """Writers store a single value as a scalar or a vector, and an unused one as empty or not at all."""
+    return np.ravel(group[name][()])[0] if name in group and group[name].size else default
+
+
 def _text(value: Any) -> str:
-    value = np.ravel(value)[0]
-    return value.decode() if isinstance(value, bytes) else str(value)
+    return (value.decode() if isinstance(value, bytes) else str(value)).strip()
 
 
 def _columns(data: h5py.Group) -> tuple[Array, list[str]]:
-    """`FIELDS` of each column [columns, 5], and its unit."""
+    """`FIELDS` and the dataTypeIndex of each column [columns, 5], and its unit."""
     if "measurementLists" in data:
         lists = data["measurementLists"]
-        table = np.column_stack([np.ravel(lists[field]) for field in FIELDS])
-        return table.astype(int), [_text(unit) for unit in lists.get("dataUnit", [""] * len(table))]
-    count = sum(key.startswith("measurementList") for key in data)
-    groups = [data[f"measurementList{number + 1}"] for number in range(count)]
-    table = np.array([[np.ravel(group[field][()])[0] for field in FIELDS] for group in groups], int)
-    return table, [_text(group["dataUnit"][()]) if "dataUnit" in group else "" for group in groups]
+        fields = [np.ravel(lists[field]) for field in FIELDS]
+        count = len(fields[0])
+        table = np.column_stack([*fields, np.ravel(lists.get("dataTypeIndex", [1] * count))])
+        units = list(np.ravel(lists.get("dataUnit", [""] * count)))
+    else:
+        count = sum(key.startswith("measurementList") for key in data)
+        groups = [data[f"measurementList{number + 1}"] for number in range(count)]
+        fields = [np.array([np.ravel(group[field])[0] for group in groups]) for field in FIELDS]
+        table = np.column_stack([*fields, [_first(group, "dataTypeIndex", 1) for group in groups]])
+        units = [_first(group, "dataUnit", "") for group in groups]
+    return table.astype(int), [_text(unit) for unit in units]
+
+
+def _check_index(values: Array, name: str, count: int) -> None:
+    if len(wrong := values[(values < 1) | (values > count)]):
+        raise InputError(f"has the {name} {wrong[0]}, outside 1 to {count}; SNIRF counts from 1")
 
 
 def _by_channel(series: Array, columns: Array, kind: int) -> dict[tuple[int, ...], Array]:
@@ -88,7 +104,7 @@ def _by_channel(series: Array, columns: Array, kind: int) -> dict[tuple[int, ...
 
 
 def _unit(nirs: h5py.Group, tag: str, known: dict[str, float]) -> float:
-    word = _text(nirs[f"metaDataTags/{tag}"][()])
+    word = _text(_first(nirs, f"metaDataTags/{tag}", ""))
     if word not in known:
         raise InputError(f"its {tag} is {word!r}; use one of {', '.join(known)}")
     return known[word]
@@ -102,10 +118,13 @@ def _modulated(
     if len(matches) != 1:
         listed = ", ".join(f"{value:g}" for value in offered)
         raise InputError(f"was measured at {listed} MHz; set geometry.frequency_mhz to match")
+    _check_index(columns[columns[:, 3] == AMPLITUDE, 4], "dataTypeIndex", len(offered))
     chosen = columns[:, 4] == matches[0] + 1
     amplitudes, phases = (
         _by_channel(series[:, chosen], columns[chosen], k) for k in (AMPLITUDE, PHASE)
     )
+    if not amplitudes:
+        raise InputError(f"has no amplitudes at {offered[matches[0]]:g} MHz")
     named = {
         phase_unit(unit) for unit, kind in zip(units, columns[:, 3], strict=True) if kind == PHASE
     }
@@ -128,6 +147,10 @@ def _gated(
     times = (np.ravel(nirs["probe/timeDelays"]) + widths / 2) * _unit(nirs, "TimeUnit", SECONDS)
     if np.ptp(times) > 1e-5:
         raise InputError(f"its gates span {np.ptp(times):g} s, not nanoseconds; check its TimeUnit")
+    gates = columns[columns[:, 3] == GATED]
+    _check_index(gates[:, 4], "dataTypeIndex", len(times))
+    if len(np.unique(gates, axis=0)) < len(gates):
+        raise InputError("lists a gate of a channel twice; remove one")
     turns = np.exp(-2j * np.pi * frequency_mhz * 1e6 * times)
     sums: dict[tuple[int, ...], Any] = defaultdict(complex)
     for (*key, kind, gate), counts in zip(columns.tolist(), series.T, strict=True):

@@ -2,18 +2,21 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from harness.errors import reading
-from harness.readers.text import numbers, read_text
+from harness.readers.text import COMMENTS, numbered_lines, numbers, read_text, rectangular
 from zoo.physics.dot.mesh import Mesh
 from zoo.physics.dot.optodes import all_pairs
 from zoo.types import Array, InputError
 
 # The nodes of each straight-sided triangle and tetrahedron. Digits may stand for a to i.
 ELEMENT_NODES = {"o": 3, "a": 3, "f": 6, "i": 10, "c": 4, "g": 10}
+
+Lines = list[tuple[int, str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +29,24 @@ class Probe:
     fixed: bool = False
 
 
-def is_toast_mesh(path: Path) -> bool:
+def node_count(path: Path) -> int | None:
+    """What the head of a mesh file declares, if the file is Toast++'s."""
     with path.open("rb") as file:
-        return b"MeshData" in file.read(100)
+        head = file.read(4096)
+    if b"MeshData" not in head[:100]:
+        return None
+    declared = re.search(rb"NodeList\s+(\d+)", head)
+    return int(declared[1]) if declared else 0
 
 
 def read_mesh(path: Path) -> tuple[Array, Array]:
     """Nodes and zero-based elements. Like Toast++, it ignores the file's parameter list."""
-    lines = _lines(path)
-    nodes = [
-        numbers(line.partition("[")[2].partition("]")[0]) for line in _section(lines, "NodeList")
-    ]
-    rows = _section(lines, "ElementList")
+    lines = numbered_lines(read_text(path))
+    nodes = {
+        place: numbers(line.partition("[")[2].partition("]")[0], place)
+        for place, line in _section(lines, "NodeList")
+    }
+    rows = [line for _, line in _section(lines, "ElementList")]
     letters = {row[0] if row[0].isalpha() else "abcdefghi"[int(row[0]) - 1] for row in rows}
     sizes = {ELEMENT_NODES.get(letter) for letter in letters}
     if None in sizes or len(sizes) > 1:
@@ -46,32 +55,38 @@ def read_mesh(path: Path) -> tuple[Array, Array]:
             "(o, a, f, i) or tetrahedra (c, g) of one order"
         )
     elements = np.array([row[1:].partition("R")[0].split() for row in rows], int)
-    return np.array(nodes), elements - 1
+    return rectangular(nodes), elements - 1
 
 
 def read_probe(path: Path) -> Probe:
     with reading(path, "a Toast++ .qm file"):
-        lines = _lines(path)
-        dimension = int(lines[_find(lines, "Dimension")].split()[1])
-        sources, detectors = (
-            np.array(
-                [
-                    numbers(re.sub(r"[\[\]]", " ", line))[:dimension]
-                    for line in _section(lines, name)
-                ]
-            )
-            for name in ("SourceList", "MeasurementList")
-        )
-        if "external" in (flags := lines[_find(lines, "MeasurementList")]):
+        lines = numbered_lines(read_text(path).lower())
+        dimension = int(_heading(lines, "Dimension")[1][1])
+        if "external" in (flags := _heading(lines, "MeasurementList")[1]):
             raise InputError("has non-contact (`external`) detectors, which are not modelled")
+        sources, detectors = (
+            _positions(lines, name, dimension) for name in ("SourceList", "MeasurementList")
+        )
         pairs = all_pairs(len(sources), len(detectors))
-        if any(line.startswith("LinkList") for line in lines):
-            pairs = _links(lines[_find(lines, "LinkList") + 1 :], len(sources))
+        if any(line.startswith("linklist") for _, line in lines):
+            pairs = _links(lines[_heading(lines, "LinkList")[0] + 1 :], len(sources))
         return Probe(sources, detectors, pairs, "fixed" in flags)
 
 
-def _links(lines: list[str], sources: int) -> Array:
-    rows = re.findall(r"(\d+)\s*:((?:\s*\d+\b(?!\s*:))*)", " ".join(lines))
+def _positions(lines: Lines, name: str, dimension: int) -> Array:
+    start, words = _heading(lines, name)
+    rows = list(takewhile(lambda row: not row[1][0].isalpha(), lines[start + 1 :]))
+    rows = [(place, line) for place, line in rows if not line.startswith(COMMENTS)]
+    if len(rows) != int(words[1]):
+        raise InputError(
+            f"its {name} has {len(rows)} lines, not {words[1]}; correct the count, or is it cut short?"
+        )
+    return rectangular({n: numbers(re.sub(r"[\[\]]", " ", row), n)[:dimension] for n, row in rows})
+
+
+def _links(lines: Lines, sources: int) -> Array:
+    text = " ".join(line.replace(",", " ") for _, line in lines if not line.startswith(COMMENTS))
+    rows = re.findall(r"(\d+)\s*:((?:\s*\d+\b(?!\s*:))*)", text)
     if len(rows) != sources or any(int(count) != len(listed.split()) for count, listed in rows):
         raise InputError(
             f"its LinkList is not a full line for each of {sources} sources; cut short?"
@@ -83,9 +98,9 @@ def _links(lines: list[str], sources: int) -> Array:
 
 def read_nim(path: Path) -> Array:
     """The last image, as in Toast++."""
-    header, _, body = read_text(path).partition("EndHeader")
-    size = re.search(r"ImageSize\s*=\s*(\d+)", header)
-    values = numbers(re.split(r"Image\s+\d+", body)[-1])
+    text = read_text(path)
+    size = re.search(r"ImageSize\s*=\s*(\d+)", text)
+    values = np.array(re.split(r"EndHeader|Image\s+\d+", text)[-1].split(), float)
     if not size or len(values) != int(size[1]):
         raise InputError(f"has {len(values)} values, not its ImageSize; is it cut short?")
     return values
@@ -96,7 +111,7 @@ def read_vector(path: Path) -> Array:
         inside = re.fullmatch(r"\s*\[([^\]]*)\]\s*", read_text(path))
         if not inside:
             raise InputError("is not one vector between [ and ]; is it cut short?")
-        return numbers(inside[1])
+        return np.array(inside[1].split(), float)
 
 
 def mesh_text(mesh: Mesh) -> str:
@@ -130,21 +145,17 @@ def _words(values: Array) -> str:
     return " ".join(map(repr, values.tolist()))
 
 
-def _lines(path: Path) -> list[str]:
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-
-
-def _find(lines: list[str], name: str) -> int:
-    for place, line in enumerate(lines):
-        if line.startswith(name):
-            return place
+def _heading(lines: Lines, name: str) -> tuple[int, list[str]]:
+    """The index and the words of the line that starts a section."""
+    for index, (_, line) in enumerate(lines):
+        if line.startswith((name, name.lower())):
+            return index, line.split()
     raise InputError(f"has no {name}; is it cut short?")
 
 
-def _section(lines: list[str], name: str) -> list[str]:
-    start = _find(lines, name)
-    count = int(lines[start].split()[1])
-    rows = lines[start + 1 : start + 1 + count]
+def _section(lines: Lines, name: str) -> Lines:
+    start, words = _heading(lines, name)
+    rows = lines[start + 1 : start + 1 + (count := int(words[1]))]
     if len(rows) < count:
         raise InputError(f"its {name} has {len(rows)} of {count} lines; the file is cut short")
     return rows

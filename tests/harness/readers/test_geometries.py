@@ -17,7 +17,7 @@ from support import (
 )
 
 from harness.experiment.build import build_experiment
-from harness.experiment.instrument import build_instrument
+from harness.experiment.geometries import build_instrument
 from harness.readers.toast import read_vector
 from harness.scenario.load import load_scenario
 from zoo.physics.dot.mesh import Mesh

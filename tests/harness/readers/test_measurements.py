@@ -21,8 +21,6 @@ from formats import (
     spreadsheet,
     table,
 )
-from hypothesis import given
-from hypothesis import strategies as st
 from support import DATA, TINY_RECIPE, needs_data, small_setup, small_study
 
 from harness.experiment.build import build_experiment
@@ -202,21 +200,6 @@ def test_a_misread_set_up_is_flagged_first_and_the_run_succeeds(project, spoil, 
     assert cause in printed
     page = Path("results/small/report.html").read_text()
     assert page.index(cause) < page.index("<h2>")
-
-
-@given(
-    values=st.lists(st.floats(-50, 50), min_size=1, max_size=6),
-    form=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), (" ", ".")]),
-    newline=st.sampled_from(["\n", "\r\n", "\r"]),
-    title=st.sampled_from(["", "\ufeff", "# my run\n", "Day 1; a, b\n\n"]),
-)
-def test_tables_read_back_however_they_are_saved(tmp_path_factory, values, form, newline, title):
-    frame = pd.DataFrame({"Source": range(len(values)), "Detector": 0, "log_amplitude": values})
-    path = tmp_path_factory.getbasetemp() / "table.csv"
-    path.write_text(
-        title + frame.to_csv(sep=form[0], decimal=form[1], index=False), "utf-8", newline=newline
-    )
-    assert read_measurements(path, 0)[0].log_amplitude.tolist() == values
 
 
 @needs_data

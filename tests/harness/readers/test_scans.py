@@ -43,6 +43,29 @@ def scanner_export(folder):
         )
 
 
+def dotted_names(folder):
+    for index, rows in enumerate(ROWS):
+        write_dicom(folder / f"CT.1.2.840.{index}", rows + 1024)
+
+
+def enhanced(folder):
+    """One file for the series, with its rescaling in a group that the frames share."""
+    rescale, shared = pydicom.Dataset(), pydicom.Dataset()
+    rescale.update({"RescaleSlope": 0.5, "RescaleIntercept": -1000})
+    shared.PixelValueTransformationSequence = [rescale]
+    write_dicom(
+        path := folder / "ALL.DCM", 2 * (ROWS + 1000), SharedFunctionalGroupsSequence=[shared]
+    )
+    file = pydicom.dcmread(path)
+    del file.RescaleSlope, file.RescaleIntercept
+    file.save_as(path)
+
+
+def capitals(folder):
+    nibabel.save(nibabel.Nifti1Image(ROWS.T, np.diag([-1, -1, 5, 1])), folder / "a.nii.gz")
+    (folder / "a.nii.gz").rename(folder / "CASE 1.NII.GZ")
+
+
 def rsna(folder):
     for index, rows in enumerate(ROWS):
         write_dicom(
@@ -66,10 +89,12 @@ def lodopab(folder):
     for kind, values in (("ground_truth", stored), ("observation", np.ones((3, 9, 9)))):
         with h5py.File(folder / f"{kind}_train_000.hdf5", "w") as file:
             file["data"] = values.astype(np.float32)
-    (folder / "patient_ids_rand_train.csv").write_text("7\n7\n7\n")
+    (folder / "patient_ids_rand_train.csv").write_text("7\n7\n7\n", "utf-8-sig", newline="\r\n")
 
 
-@pytest.mark.parametrize("write", [lidc, scanner_export, rsna, abdomen, npz, lodopab])
+@pytest.mark.parametrize(
+    "write", [lidc, scanner_export, dotted_names, enhanced, rsna, abdomen, capitals, npz, lodopab]
+)
 def test_every_layout_gives_the_same_upright_images(tmp_path, write):
     write(tmp_path)
     found = read_collection(tmp_path, 16, 1)
@@ -87,6 +112,19 @@ def test_corrupt_files_are_named_counted_and_skipped(tmp_path, capsys):
     np.testing.assert_array_equal(read_collection(tmp_path, 16, 1).images, BODIES[::2])
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("3 of 5", "ID_1.dcm", "empty.nii.gz", "xray.dcm"))
+
+
+def test_a_coronal_view_beside_the_slices_is_skipped(tmp_path):
+    for name, directions in (("axial", [1, 0, 0, 0, 0.95, -0.31]), ("view", [1, 0, 0, 0, 0, -1])):
+        write_dicom(tmp_path / name, ROWS[0] + 1024, ImageOrientationPatient=directions)
+    found = read_collection(tmp_path, 16, 1)
+    assert found.names == ("axial",)
+    assert "coronal" in found.skipped[0]
+
+
+def test_patients_are_found_in_any_letter_case(tmp_path):
+    np.savez(tmp_path / "all.npz", HU=ROWS, Patient=["a", "a", "b"])
+    assert read_collection(tmp_path, 16, 1).patients == ("a", "a", "b")
 
 
 @pytest.mark.parametrize(

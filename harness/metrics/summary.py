@@ -19,9 +19,7 @@ RESAMPLES = 2000
 HEADLINE = ["rmse", "crps", "spread_error_ratio", "psnr", "ssim", "misfit"]
 COST = ["network_calls", "sampling_seconds"]
 YARDSTICK = "exact"
-NOT_EXACT = (
-    "NOT EXACT for these data: it assumes linear physics, so it can be biased and overconfident"
-)
+NOT_EXACT = "NOT EXACT for these data"
 
 
 class Resamples:
@@ -122,7 +120,13 @@ def _row(
     if len(cases) < FEWEST_FOR_INTERVALS:
         notes.append(f"intervals need {FEWEST_FOR_INTERVALS} cases")
     if record.name == YARDSTICK and not stored.run.linear:
-        notes.append(NOT_EXACT)
+        how = "it assumes linear physics, so it can be biased and overconfident"
+        if "corrected" in cases:
+            how = (
+                f"{cases.corrected.sum():.0f} of {len(cases)} cases have an approximate correction "
+                "for the full physics, and the linear model fits any others"
+            )
+        notes.append(f"{NOT_EXACT}: {how}")
     if "converged" in cases:
         row["unconverged_cases"] = int((cases.converged == 0).sum())
         row["worst_r_hat"] = cases.r_hat.max()

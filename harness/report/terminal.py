@@ -53,7 +53,7 @@ def caveats(summary: pd.DataFrame) -> list[str]:
         f"{row.method}: {note}"
         for row in summary.itertuples()
         for note in str(row.note).split("; ")
-        if note == NOT_EXACT or "did not converge" in note
+        if note.startswith(NOT_EXACT) or "did not converge" in note
     ]
 
 

@@ -1,21 +1,22 @@
-"""The yardstick: MCMC on the disc prior's own parameters, under the linear model and stated noise."""
+"""The yardstick: MCMC on the disc prior's own parameters, under the linear model and stated noise.
+
+Where the data are not linear, that posterior is wrong and sure of itself, so it is corrected.
+"""
 
 import json
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 import torch
 
 from zoo.files import replacing
 from zoo.identity import digest, fingerprint
-from zoo.mcmc.target import MAX_COLUMNS, tabulate
+from zoo.mcmc.target import MAX_COLUMNS
 from zoo.methods.base import Context, Draws, Method, Sampler
-from zoo.model import ModelSpec
-from zoo.streams import generator
 from zoo.studies.base import Study
 from zoo.studies.discs import DiscStudy
 from zoo.types import Array, InputError, option
@@ -32,9 +33,11 @@ class Exact(Method):
     only = (DiscStudy, "samples the discs of DOT's prior")
     min_scans: int = option(4096, "The shortest final round of the chains.", ge=128, le=2**24)
     max_scans: int = option(65_536, "The longest, for cases that mix slowly.", ge=128, le=2**24)
-
-    def needs(self) -> tuple[ModelSpec, ...]:
-        return ()
+    correction: Literal["needed", "always"] = option(
+        "needed",
+        "For the full physics, with `trained_on: nonlinear`: of the cases that the linear model "
+        "does not fit, or of all.",
+    )
 
     def check(self, study: Study) -> None:
         super().check(study)
@@ -44,44 +47,44 @@ class Exact(Method):
     def prepare(self, context: Context) -> Sampler:
         # numba takes a while to import.
         from zoo.mcmc import tempering
+        from zoo.mcmc.posterior import DiscPosterior
 
         study, scans = context.study, (self.min_scans, self.max_scans)
         assert isinstance(study, DiscStudy)
-        threads = torch.get_num_threads()
-
-        @lru_cache(2)
-        def tables(live: bytes) -> tuple:
-            return tabulate(study.prior, study.problem.restricted(np.frombuffer(live, bool)))
-
-        # Compiling the chains, or loading them, is set-up: it is not to be timed as sampling.
-        target, reduce = tables(np.ones(len(study.noise.std), bool).tobytes())
-        tempering.sample(target, np.zeros(len(reduce)), 8, (0, 0), generator("compile"))
+        posterior, threads = DiscPosterior(study, scans), torch.get_num_threads()
+        correction = [self.correction] if self.trained_on == "nonlinear" else []
 
         def run(data: Array, count: int, key: tuple[int | str, ...]) -> Draws:
-            live = np.isfinite(data)
-            target, reduce = tables(live.tobytes())
-            result = tempering.sample(target, reduce @ data[live], count, scans, generator(*key))
+            result = None
+            if not correction:
+                result = posterior.linear(data, count, key)
+            elif self.correction == "needed":
+                result = posterior.linear_if_it_fits(data, count, key)
+            corrected = result is None
+            result = result or posterior.corrected(data, count, key, context.matrix_problem)
             diagnostics = {
                 "r_hat": result.r_hat,
                 "converged": float(result.r_hat < tempering.CONVERGED_R_HAT),
                 "effective_samples": result.effective_samples,
                 "round_trips": result.round_trips,
             }
+            if correction:
+                diagnostics["corrected"] = float(corrected)
             return Draws(study.grid.to_vectors(result.images), diagnostics=diagnostics)
 
         def cached(data: Array, count: int, key: tuple[int | str, ...]) -> Draws:
-            inputs = [VERSION, scans, count, key, digest(data.astype(np.float32))]
+            inputs = [VERSION, scans, count, key, digest(data.astype(np.float32)), *correction]
             name = fingerprint({**study.identity, "inputs": inputs})
             file = context.cache and context.cache / "exact" / f"{name}.npz"
             if file and file.exists():
                 with np.load(file) as kept:
                     notes = json.loads(str(kept["diagnostics"]))
                     return Draws(kept["samples"], 0, notes, float(kept["seconds"]) / threads)
-            began = time.thread_time()
+            began = time.perf_counter()
             draws = run(data, count, key)
             if file:
                 with replacing(file) as draft:
-                    notes, seconds = json.dumps(draws.diagnostics), time.thread_time() - began
+                    notes, seconds = json.dumps(draws.diagnostics), time.perf_counter() - began
                     np.savez_compressed(
                         draft, samples=draws.samples, diagnostics=notes, seconds=seconds
                     )

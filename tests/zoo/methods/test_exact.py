@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy import stats
 from support import CPU, small_study
 
@@ -9,10 +10,13 @@ from zoo.grid import Domain
 from zoo.mcmc import tempering
 from zoo.mcmc.target import tabulate
 from zoo.methods import METHODS, Context
+from zoo.model import ERROR_FACTOR, Model, ModelSpec
 from zoo.noise import Noise
 from zoo.priors.discs import DiscPrior
 from zoo.problems.matrix import MatrixProblem
+from zoo.scores import pooled_scores
 from zoo.streams import generator
+from zoo.training.examples import Pairs
 
 
 def enumerate_posterior(prior, problem, data):
@@ -98,3 +102,40 @@ def test_results_are_cached_with_their_cost(tmp_path):
     (first,), (again,), (other,) = (sampler(values, 4, (0,)) for values in (data, data, 2 * data))
     np.testing.assert_array_equal(first.samples, again.samples)
     assert first.earlier_seconds == other.earlier_seconds == 0 < again.earlier_seconds
+
+
+@pytest.fixture(scope="module")
+def sharp():
+    """A study whose linearisation error is far above its noise, and a sampler for any options."""
+    study = small_study(10)
+    study = replace(study, noise=Noise.independent(study.noise.std / 10))
+    error = Pairs.draw(study, 200, 0, nonlinear=True).error_factor(study)
+    models = {ModelSpec("error"): Model({}, {ERROR_FACTOR: torch.tensor(error)}, {})}
+
+    def sample(data, trained_on):
+        method = METHODS["exact"](trained_on, min_scans=512, max_scans=512)
+        context = Context(study, CPU, models if method.needs() else {})
+        return list(method.prepare(context)(data, 16, (0,)))
+
+    return study, sample
+
+
+def test_data_that_the_linear_model_fits_keep_its_posterior(sharp):
+    study, sample = sharp
+    data = Pairs.draw(study, 2, "linear", nonlinear=False).data(study.problem, generator("linear"))
+    for plain, default in zip(sample(data, "linear"), sample(data, "nonlinear"), strict=True):
+        assert default.diagnostics["corrected"] == 0
+        np.testing.assert_array_equal(default.samples, plain.samples)
+
+
+def test_nonlinear_data_are_corrected_and_the_error_bars_hold(sharp):
+    study, sample = sharp
+    pairs = Pairs.draw(study, 4, "nonlinear", nonlinear=True)
+    data = pairs.data(study.problem, generator("nonlinear"))
+    data[0, [3, 67]] = np.nan
+    plain, default = (
+        pooled_scores((case.samples for case in sample(data, physics)), pairs.images)
+        for physics in ("linear", "nonlinear")
+    )
+    assert default["crps"] < plain["crps"] / 3
+    assert plain["spread_error_ratio"] < 0.5 < default["spread_error_ratio"] < 2

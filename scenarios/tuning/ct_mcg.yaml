@@ -4,6 +4,8 @@ method: mcg
 samples: 2
 sweep:
   cases: 4
+  spread: [0.85, 1.15]
   parameters:
-    method.rho: [0.5, 2, 8, 30]
-    method.weight: [0.03, 0.3]
+    method.rho: [30, 60]
+    method.weight: [0.003, 0.02]
+    method.damping: [0.1, 0.3]

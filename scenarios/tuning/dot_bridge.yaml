@@ -3,6 +3,7 @@ target: {kind: in-distribution, physics: linear}
 method: bridge
 samples: 2
 sweep:
-  cases: 32
+  cases: 64
+  spread: [0.85, 1.15]
   parameters:
-    method.steps: [3, 5, 8, 12, 20, 40, 80, 160]
+    method.steps: [5, 8, 20, 40, 80, 120, 160, 240]

@@ -3,7 +3,8 @@ target: {kind: in-distribution, physics: linear}
 method: ddrm
 samples: 2
 sweep:
-  cases: 32
+  cases: 64
+  spread: [0.85, 1.15]
   parameters:
     method.eta: [0.3, 0.6, 0.85, 1]
     method.eta_b: [0.5, 1]

@@ -3,7 +3,8 @@ target: {kind: in-distribution, physics: linear}
 method: projection
 samples: 2
 sweep:
-  cases: 32
+  cases: 64
+  spread: [0.85, 1.15]
   parameters:
-    method.weight: [0.1, 1]
-    method.damping: [0.01, 0.03, 0.1, 0.3]
+    method.weight: [0.03, 0.1, 0.3, 1]
+    method.damping: [0.02, 0.1]

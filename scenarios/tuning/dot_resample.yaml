@@ -3,7 +3,8 @@ target: {kind: in-distribution, physics: linear}
 method: resample
 samples: 2
 sweep:
-  cases: 32
+  cases: 64
+  spread: [0.85, 1.15]
   parameters:
-    method.gamma: [0.4, 4, 12, 40]
-    method.rho: [0.2, 1]
+    method.gamma: [4, 40]
+    method.rho: [0.1, 0.2, 0.35, 0.5]

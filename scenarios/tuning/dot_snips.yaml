@@ -3,6 +3,7 @@ target: {kind: in-distribution, physics: linear}
 method: snips
 samples: 2
 sweep:
-  cases: 32
+  cases: 64
+  spread: [0.85, 1.15]
   parameters:
-    method.rate: [0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.7, 1]
+    method.rate: [0.08, 0.12, 0.17, 0.23, 0.3, 0.4, 0.5, 0.7]

@@ -1,6 +1,9 @@
 """Projection onto the data (Song et al. 2022): each state is moved towards data of its own noise level.
 
 u ← u + λ A†(y + σ Aε - Au)
+
+A† is damped less while σ is high. That is when large shapes are settled, and they need the data that
+have little weight too, such as the rays through the middle of a body.
 """
 
 from dataclasses import dataclass
@@ -30,7 +33,8 @@ class Projection(Guided):
     def sample(self, task: Task) -> Tensor:
         def project(step: Step) -> Tensor:
             u, noise = step.proposed, task.streams.normal(step.proposed.shape[1])
-            shift = task.fit.correction(u - step.next_sigma * noise, self.damping**2)
+            sigma = step.next_sigma
+            shift = task.fit.correction(u - sigma * noise, self.damping**2 + sigma**2)
             return u.add(shift, alpha=self.weight)
 
         return solve(self.denoiser(task), task.start, ancestral(task.sigmas), task.streams, project)

@@ -54,7 +54,9 @@ def run_eval(arguments: Namespace) -> int:
     loaded = [_load(arguments, path, "target", "method") for path in arguments.scenarios]
     names = [scenario.name for scenario, _ in loaded]
     if len(set(names)) < len(names):
-        raise InputError("two scenarios have one name, and would share a folder; run them apart")
+        raise InputError(
+            "two scenarios have one name, and so one folder; rename one, or run each with its own --out"
+        )
 
     from harness.evaluation import FILES, run_evaluation
     from harness.experiment.build import build_experiment

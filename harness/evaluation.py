@@ -40,17 +40,17 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`summary` and `cases` are the folder's tables of those names. `failures` are by label."""
+    """`summary` and `cases` are the folder's tables of those names. `failures` are by label.
+
+    `arrays` are those of `samples.npz`, each read when it is asked for. The file is held open, so
+    they stay this run's when a later one replaces the folder's.
+    """
 
     folder: Path
     summary: pd.DataFrame
     cases: pd.DataFrame
     failures: dict[str, str]
-
-    @property
-    def arrays(self) -> Mapping[str, Array]:
-        """Those of `samples.npz`. Each is read when it is asked for."""
-        return np.load(self.folder / SAMPLES)
+    arrays: Mapping[str, Array]
 
 
 def evaluate(
@@ -108,14 +108,23 @@ def run_evaluation(
             )
             files = {method.label: file for _, method, file in outcomes if file}
             _store(folder.draft, record, scene, resolved, files)
-            tables = write_report(Stored(folder.draft, record, scene), folder.draft)
-            folder.publish()
+            stored = Stored(folder.draft, record, scene)
+            tables = write_report(stored, folder.draft)
+            if files or not folder.holds_results:
+                folder.publish()
+                stored = Stored.open(folder.path)
+                print(terminal.results(stored, tables.summary))
+            else:
+                print(
+                    *terminal.failures(record),
+                    f"The earlier results stay in {folder.path}",
+                    sep="\n",
+                )
+            arrays = np.load(stored.folder / SAMPLES)
+            log_evaluation(parent, stored, resolved, tables.summary)
         folder.tidy()
-        stored = Stored.open(folder.path)
-        print(terminal.results(stored, tables.summary))
-        log_evaluation(parent, stored, resolved, tables.summary)
     failures = {method.label: method.failure for method in record.methods if method.failure}
-    return Result(folder.path, tables.summary, tables.cases, failures)
+    return Result(folder.path, tables.summary, tables.cases, failures, arrays)
 
 
 def _run_method(
@@ -152,7 +161,9 @@ def _cases_id(experiment: Experiment, scenario: dict[str, Any]) -> str:
     assert cases is not None
     # Simulated data differ in their last digits between machines, so they go by what made them.
     source = digest(cases.data) if cases.truth is None else [scenario["target"], scenario["seed"]]
-    if cases.truth is not None and "images" in scenario["target"]:
+    if cases.truth is not None and (
+        "images" in scenario["target"] or scenario["prior"].get("images")
+    ):
         source = [digest(cases.truth), scenario["seed"]]
     return fingerprint({**plain(experiment.study.identity), "cases": source})
 

@@ -113,8 +113,7 @@ class Models:
             self.report(row | {"progress": row["images"] / spec.recipe.images})
 
         study = self.experiment.study
-        minutes = estimate_seconds(spec, study, self.device) / 60
-        duration = f"about {minutes:.0f} min" if minutes >= 1.5 else "a minute or so"
+        duration = _duration(estimate_seconds(spec, study, self.device))
         print(
             f"Training the {NOUNS[spec.kind]}, which takes {duration}: {self._why(identity)}",
             flush=True,
@@ -130,8 +129,20 @@ class Models:
                 known[f"the shipped {folder.name}"] = other
         if not known:
             return "there is no model of this kind yet."
-        nearest = min(known, key=lambda name: len(list(differences(known[name], identity))))
+
+        def distance(name: str) -> tuple[int, int]:
+            keys = [key for key, _, _ in differences(known[name], identity)]
+            return sum(not key.startswith("recipe") for key in keys), len(keys)
+
+        nearest = min(known, key=distance)
         return f"no model fits. The nearest is {nearest} ({describe(known[nearest], identity)})."
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("min", 60)):
+        if seconds >= 1.5 * length:
+            return f"about {seconds / length:.0f} {unit}"
+    return "a minute or so"
 
 
 def describe(theirs: Any, ours: Any) -> str:

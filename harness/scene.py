@@ -35,10 +35,10 @@ def set_scene(
         "detectors": np.zeros((0, 2)),
         "outline": np.zeros((0, 2, 2)),
     }
-    missing = np.zeros(len(cases.data))
+    missing = np.isnan(cases.data).sum(axis=1)
     if instrument:
         own, verdicts = _look_at_light(study, instrument, cases.data, error, cache)
-        missing = np.isnan(cases.data[:, : len(instrument.pairs)]).sum(axis=1)
+        missing //= 1 + instrument.has_phase
     else:
         assert isinstance(study.problem, CountingProblem)
         own, verdicts = _look_at_counts(study.problem, cases.data)
@@ -77,10 +77,13 @@ def _look_at_light(
 
 def _look_at_counts(problem: CountingProblem, data: Array) -> Look:
     beam, projector = problem.beam, problem.projector(cpu := Device(torch.device("cpu")))
-    anchors = projector.filtered_back(cpu.tensor(data - problem.air), projector.ramp("hann")) + AIR
+    anchors = (
+        projector.filtered_back(cpu.tensor(problem.integrals(data)), projector.ramp("hann")) + AIR
+    )
+    scanner = [beam.detectors, beam.detector_mm, problem.water, problem.photons]
     arrays = {
         "degrees": np.array(beam.degrees),
-        "scanner": np.array([beam.detectors, beam.detector_mm, problem.water, problem.photons]),
+        "scanner": np.array([*scanner, beam.axis_mm] if beam.axis_mm else scanner),
         "anchors": anchors.numpy(),
         "projections": strip_projections(beam),
     }

@@ -31,8 +31,10 @@ class Device:
 
     @property
     def description(self) -> str:
-        cuda = self.where.type == "cuda"
-        where = torch.cuda.get_device_name() if cuda else f"CPU, {torch.get_num_threads()} threads"
+        cuda, threads = self.where.type == "cuda", torch.get_num_threads()
+        where = (
+            torch.cuda.get_device_name() if cuda else f"CPU, {threads} thread{'s' * (threads > 1)}"
+        )
         return f"{where}; networks in {str(self.dtype).removeprefix('torch.')}"
 
     def batch(self, unknowns: int) -> int:

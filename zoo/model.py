@@ -141,7 +141,9 @@ def read_description(folder: Path) -> dict[str, Any]:
         description = dict(json.loads((folder / DESCRIPTION).read_bytes()))
     except (OSError, ValueError) as error:
         raise DamagedModel(f"{folder / DESCRIPTION} is damaged: {error}") from error
-    if description.get("format_version") != FORMAT_VERSION:
+    if "format_version" not in description:
+        raise DamagedModel(f"{folder / DESCRIPTION} is damaged: it has no format version")
+    if description["format_version"] != FORMAT_VERSION:
         raise InputError(f"{folder} is in a model format of a newer release. Upgrade to read it.")
     return description
 

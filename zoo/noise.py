@@ -28,6 +28,9 @@ class Noise:
         """This noise and an independent one with covariance factor factorᵀ."""
         return Noise(self.std, np.hstack([self.factor, factor]))
 
+    def restricted(self, live: Array) -> "Noise":
+        return self if live.all() else Noise(self.std[live], self.factor[live])
+
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """[count, m]."""
         own = rng.standard_normal((count, len(self.std))) * self.std

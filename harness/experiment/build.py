@@ -22,6 +22,8 @@ from zoo.types import InputError
 MAX_GIGABYTES, MAX_CASE_GIGABYTES = 16, 2
 # Of the data and the true images of all cases, which are held in memory.
 MAX_NUMBERS = 2**28
+# Of one layer in a training step.
+MAX_FEATURES = 2**29
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,17 @@ def _fitted_to(study: Study, scenario: Scenario, cases: Cases | None = None) -> 
             row.method.check(study)
             if row.method.trained_on == "nonlinear" and not study.nonlinear:
                 raise InputError("this geometry has no nonlinear physics; set trained_on: linear")
+            _check_recipe(row, study)
     return replace(scenario, rows=tuple(_with_recipe(row, study) for row in scenario.rows))
+
+
+def _check_recipe(row: Row, study: Study) -> None:
+    for spec in row.method.needs() if row.recipe_stated else ():
+        if spec.recipe.batch * spec.recipe.width * study.grid.mask.size > MAX_FEATURES:
+            raise InputError(
+                f"the recipe of {row.label} has batch × width × pixels over the limit of "
+                f"{MAX_FEATURES:,}; lower `batch`"
+            )
 
 
 def _with_recipe(row: Row, study: Study) -> Row:
@@ -89,6 +101,6 @@ def _check_size(study: Study, scenario: Scenario, cases: Cases | None) -> None:
     ):
         if taken > limit:
             raise InputError(
-                f"samples: each {whose}'s would take {taken:.0f} GB, over the limit of {limit}; "
+                f"samples: each {whose}'s would take {taken:.2f} GB, over the limit of {limit}; "
                 "lower `samples`, `grid` or the number of cases"
             )

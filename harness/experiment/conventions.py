@@ -12,10 +12,15 @@ import numpy as np
 from harness.experiment.instrument import Instrument
 from harness.readers.record import Reading
 from harness.scenario.target import Measured
+from zoo.physics.dot.background import steepness
 from zoo.types import Array, InputError
 
 # Wrapped phases span 2π. Unwrapped ones with offsets may span more, but not this much.
 WIDEST_RADIANS = 6 * np.pi
+# A background that is off by this much makes the contrasts wrong by about as much.
+STEEPER = 1.25
+# From the median log-amplitude. No detector spans this.
+WIDEST_LOGARITHM = 100
 CHOICES = {"phase_unit": "radians or degrees", "phase_delay": "negative or positive"}
 
 
@@ -37,6 +42,15 @@ def to_logarithms(reading: Reading, target: Measured, instrument: Instrument) ->
     )
     kept = (rows >= 0) & np.isfinite(values)
     ordered[rows[kept]] = values[kept]
+    if kept.any():
+        distances = np.abs(values.real - np.median(values.real[kept])) * kept
+        if np.nanmax(distances) > WIDEST_LOGARITHM:
+            worst = np.nanargmax(distances)
+            raise InputError(
+                f"has the log-amplitude {values.real[worst]:g} for source {pairs[worst, 0]}, detector "
+                f"{pairs[worst, 1]} (from 0); write NaN for a dead channel, or call plain amplitudes "
+                "`amplitude`"
+            )
     if kept.any() and np.ptp(values[kept].imag) > WIDEST_RADIANS:
         raise InputError(
             f"its phases span {np.ptp(values[kept].imag):.0f} radians, so they look like degrees; "
@@ -107,6 +121,13 @@ def doubts(measured: Array, predicted: Array, instrument: Instrument) -> Iterato
     )
     if flipped > 0.9 and 1 - as_read > max(4 * (1 - flipped), 1e-3):
         yield "the phase grows with distance, so its sign looks flipped: see target.phase_delay"
+    rates = steepness(instrument.pairs, measured, predicted)[: 1 + instrument.has_phase]
+    for rate, what in zip(rates, ("amplitude falls", "delay grows"), strict=False):
+        if abs(np.log(rate)) > np.log(STEEPER):
+            yield (
+                f"the reference's {what} {rate:.2g} times as fast with distance as this background's: "
+                "see the geometry's size, frequency_mhz, and mua and mus or fit_background"
+            )
     # Any start, and either direction, of the detectors' numbers round a ring.
     count, (sources, detectors) = instrument.counts[1], instrument.pairs.T
     fits = {}

@@ -1,7 +1,5 @@
 """The study and the cases of a CT scenario."""
 
-import hashlib
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,43 +7,22 @@ import numpy as np
 
 from harness.errors import located
 from harness.experiment.cases import Cases, noisy_cases
+from harness.experiment.patients import SPLITS, copies, split_by_patient
 from harness.readers.scan_folders import Collection, read_collection
 from harness.readers.sinograms import read_counts
 from harness.scenario.ct import BEAMS, Dose, Images, ParallelBeam, Scans, Sinograms
 from harness.scenario.load import Scenario
 from harness.scenario.target import MAX_CASES, Simulated
 from zoo.physics.ct.beam import HOUNSFIELD_SCALE, Beam
-from zoo.priors.base import Split
 from zoo.priors.bodies import Bodies
 from zoo.priors.slices import Slices
 from zoo.streams import generator
 from zoo.studies.ct import CTStudy
 from zoo.types import Array, InputError
 
-SPLITS: tuple[Split, ...] = ("training", "validation", "test")
-
 
 def beam_name(geometry: ParallelBeam) -> str:
     return next((name for name, preset in BEAMS.items() if preset == geometry), "ct")
-
-
-def split_by_patient(images: Collection, held_out: tuple[float, float]) -> Array:
-    """Each slice's split. A patient's place depends on the name alone, not on the files' order."""
-    free = {
-        patient for patient, fixed in zip(images.patients, images.splits, strict=True) if not fixed
-    }
-    order = sorted(free, key=lambda patient: hashlib.sha256(patient.encode()).digest())
-    validation, test = (math.ceil(share * len(order) - 1e-9) for share in held_out)
-    splits = dict(zip(order, ["validation"] * validation + ["test"] * test, strict=False))
-    pairs = zip(images.patients, images.splits, strict=True)
-    result = np.array([fixed or splits.get(patient, "training") for patient, fixed in pairs])
-    for needed in SPLITS[:2]:
-        if needed not in result:
-            raise InputError(
-                f"no patient is left for {needed}, of {len(set(images.patients))} in all; "
-                "add patients, or change prior.held_out"
-            )
-    return result
 
 
 @dataclass(frozen=True)
@@ -64,7 +41,9 @@ class Scanner:
         assert isinstance(geometry, ParallelBeam) and isinstance(dose, Dose)
         detectors = geometry.detectors or 3 * size // 2
         spacing = geometry.detector_mm or 1.5 * geometry.field_mm / detectors
-        beam = Beam(size, geometry.field_mm / size, geometry.degrees, detectors, spacing)
+        beam = Beam(
+            size, geometry.field_mm / size, geometry.degrees, detectors, spacing, geometry.axis_mm
+        )
         if self._own is None:
             return CTStudy(beam, geometry.energy_kev, dose.photons, Bodies(beam.grid))
         images, splits = self._own
@@ -97,7 +76,10 @@ class Scanner:
                 np.vstack(list(draws)), "simulated, from generated bodies", self.study, key
             )
         images, splits = self._own
-        rows = generator("target", *key).permutation(np.flatnonzero(splits == target.split))
+        rows = np.flatnonzero(splits == target.split)
+        if len(rows):
+            rows = rows[~copies(images.images[rows], images.images[splits == "training"])]
+        rows = generator("target", *key).permutation(rows)
         if len(rows) < count:
             raise InputError(
                 f"the {target.split} patients have {len(rows)} slices, not {count}; "
@@ -110,7 +92,8 @@ class Scanner:
         if self._own:
             own, splits = self._own
             seen = set(np.array(own.patients)[splits != "test"]) & set(images.patients)
-            if seen:
+            copied = copies(images.images, own.images[splits != "test"])
+            if seen := seen | set(np.array(images.patients)[copied]):
                 raise InputError(
                     f"patient {min(seen)} is also among the prior's images, which would flatter "
                     "the scores; use `in-distribution` for its held-out patients"
@@ -137,11 +120,23 @@ class Scanner:
             raise InputError(
                 "measured counts need noise.photons, a ray's expected count through air"
             )
-        problem = self.study.problem
+        problem, geometry = self.study.problem, self.scenario.geometry
+        assert isinstance(geometry, ParallelBeam)
+        beam = problem.beam
+        if not geometry.detector_mm and beam.detectors != 3 * beam.size // 2:
+            raise InputError(
+                "measured counts need geometry.detector_mm, the detectors' spacing, which scales "
+                f"every CT number; for counts from `harness simulate` it is {beam.detector_mm:.6g}"
+            )
         scans = [read_counts(file, problem.beam.shape, problem.photons) for file in target.data]
         names = tuple(
             f"{file.name} #{index}" if len(stack) > 1 else file.name
             for file, stack in zip(target.data, scans, strict=True)
             for index in range(len(stack))
         )
-        return Cases(names, problem.from_counts(np.vstack(scans)), None, "measured")
+        if len(names) > MAX_CASES:
+            raise InputError(f"data: has {len(names):,} scans; the limit is {MAX_CASES:,}")
+        origin = (
+            f"measured, at {geometry.energy_kev:g} keV with detectors of {beam.detector_mm:.3g} mm"
+        )
+        return Cases(names, problem.from_measured(np.vstack(scans)), None, origin)

@@ -3,6 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from harness.errors import located
 from harness.experiment.cases import Cases
 from harness.experiment.geometries import build_instrument
@@ -32,6 +34,7 @@ def measured(
     if isinstance(scenario.noise, NoiseEstimate):
         with located("noise.estimate"):
             scenario = replace(scenario, noise=measurements.noise(scenario.noise))
+        print(f"Estimated the noise: {_listed(asdict(scenario.noise))}")
     elif not needed <= scenario.stated_noise:
         raise InputError(
             f"noise: measured data need your instrument's {' and '.join(sorted(needed))} noise; "
@@ -41,11 +44,17 @@ def measured(
         with located("geometry.fit_background"):
             if getattr(scenario.geometry, "layers", ()):
                 raise InputError("fits a uniform background; remove it, or the layers")
-            fitted: dict[str, Any] = {**measurements.background(), "fit_background": False}
+            fitted: dict[str, Any] = measurements.background()
+        print(f"Fitted the background, in 1/mm: {_listed(fitted)}")
+        fitted["fit_background"] = False
         geometry: Any = replace(scenario.geometry, **fitted)
         scenario = replace(scenario, geometry=geometry)
         measurements = Measurements(target, build_instrument(geometry))
     return scenario, *measurements.cases()
+
+
+def _listed(values: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:g}" for name, value in values.items() if value)
 
 
 def disc_study(scenario: Scenario, instrument: Instrument) -> DiscStudy:
@@ -66,9 +75,14 @@ def disc_study(scenario: Scenario, instrument: Instrument) -> DiscStudy:
     contrast = tuple(asdict(prior)[channel.name] for channel in physics.channels)
     floors = physics.floor.reshape(len(contrast), -1).max(axis=1)
     for channel, (low, high), floor in zip(physics.channels, contrast, floors, strict=True):
-        if high - floor < 0.25 * (high - low):
+        # An image with any such disc is drawn again.
+        share, counts = (
+            np.clip((high - floor) / (high - low), 0, 1),
+            np.arange(*np.add(prior.count, [0, 1])),
+        )
+        if share < 0.25 or np.mean(share**counts) < 0.01:
             raise InputError(
-                f"prior.{channel.name}: most of that range makes the coefficient negative; "
+                f"prior.{channel.name}: too much of that range makes the coefficient negative; "
                 f"start it at {floor:g}"
             )
     levels = noise.of(instrument.pairs, phases=instrument.has_phase)

@@ -1,5 +1,6 @@
 """From a scenario's geometry to the instrument that it describes."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from harness.readers.measurements import read_channels
 from harness.readers.meshes import read_mesh, read_nodal
 from harness.scenario.geometry import MAX_OPTODES, PRESETS, Disc, Geometry, JacobianFile, MeshFiles
 from zoo.identity import digest
-from zoo.physics.dot.body import Layer, MeshedBody
+from zoo.physics.dot.body import RINGS, Layer, MeshedBody
 from zoo.physics.dot.discs import DiscGeometry
 from zoo.physics.dot.imaging import Setup
 from zoo.physics.dot.mesh import Mesh
@@ -32,6 +33,8 @@ def build_instrument(geometry: Geometry) -> Instrument:
     with located("geometry.channels"):
         listed = geometry.channels
         pairs = read_channels(listed) if isinstance(listed, Path) else listed
+        if pairs is not None and np.abs(np.array(pairs, float)).max(initial=0) > 2**31:
+            raise InputError("holds a number that is no optode's")
         pairs = None if pairs is None else np.array(pairs, int).reshape(-1, 2)
     if isinstance(geometry, JacobianFile):
         with located("geometry.jacobian"):
@@ -70,8 +73,26 @@ def _disc(disc: Disc) -> Instrument:
         disc.frequency_mhz,
         disc.refractive_index,
     ).setup()
+    _check_resolved(disc)
     name = next((name for name, preset in PRESETS.items() if preset == disc), "disc")
     return Instrument(name, setup, setup.optodes.pairs)
+
+
+def _check_resolved(disc: Disc) -> None:
+    """A disc's mesh has a fixed number of rings, whatever its size."""
+    spacing = disc.radius_mm / RINGS
+    layers = (Layer(disc.radius_mm, disc.mua, disc.mus), *disc.layers)
+    decay = min((3 * layer.mua * (layer.mua + layer.mus)) ** -0.5 for layer in layers)
+    if spacing > decay:
+        raise InputError(
+            f"geometry: light fades within {decay:.2g} mm here, and the disc's mesh has steps of "
+            f"{spacing:.2g} mm; check that mua and mus are in 1/mm, or give a finer `mesh`"
+        )
+    if spacing > 20 * min(disc.source_width_mm, disc.detector_width_mm):
+        raise InputError(
+            f"geometry: the optodes would fall between the mesh's nodes; make source_width_mm and "
+            f"detector_width_mm at least {math.ceil(5 * spacing) / 100:g}"
+        )
 
 
 def _meshed(files: MeshFiles) -> Instrument:
@@ -120,11 +141,12 @@ def _coefficient(files: MeshFiles, name: str, used: Array) -> Array:
             values = read_nodal(given, used)
         elif given is not None or files.fit_background:
             values = np.full(used.sum(), TYPICAL[name] if given is None else float(given))
-        elif (
-            stem
-            and (own := nirfast.read_background(stem)) is not None
-            and own.shape[1] == len(used)
-        ):
+        elif stem and (own := nirfast.read_background(stem)) is not None:
+            if own.shape[1] != len(used):
+                raise InputError(
+                    f"{stem}.param has {own.shape[1]} nodes, but the mesh has {len(used)}; "
+                    "mend it, or give the background in 1/mm"
+                )
             values = own[list(TYPICAL).index(name), used]
         else:
             raise InputError("is missing; give the background in 1/mm, or set fit_background: true")

@@ -182,6 +182,13 @@ class Measurements:
                 raise InputError(
                     f"has no live channel in common with {self.references[0].path}{which}"
                 )
+            live = np.isfinite(difference)
+            flat = not np.ptp(frame.values.imag[live]) and not np.ptp(difference.imag[live])
+            if self.instrument.has_phase and flat and np.ptp(difference.real[live]) > 1e-6:
+                raise InputError(
+                    "has one phase for all channels, as has the reference; "
+                    "for steady light, set geometry.frequency_mhz: 0"
+                )
         return difference
 
     def _kinds(self, differences: Array) -> Array:

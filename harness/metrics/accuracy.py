@@ -10,7 +10,7 @@ from zoo.types import Array
 
 # The prior's values span this much, whatever the image at hand does.
 RANGE = 1.0
-# A pixel this near zero counts as background.
+# A pixel this near the background counts as that.
 BACKGROUND = 0.01
 
 
@@ -42,14 +42,18 @@ def _similarity(images: Array, truth: Array, grid: Grid) -> Array:
     return grid.to_vectors(local)
 
 
-def sample_scores(samples: Array, data: Array, problem: Problem) -> dict[str, float]:
+def sample_scores(
+    samples: Array, data: Array, problem: Problem, background: float = 0
+) -> dict[str, float]:
     """Those that need no truth. Many samples are taken in parts, to bound the memory."""
-    parts = np.array_split(samples, min(1 + samples.size // BLOCK, len(samples)))
+    parts = np.array_split(
+        samples, min(1 + len(samples) * max(problem.shape) // BLOCK, len(samples))
+    )
     rows = [
         (
             problem.misfit(x, data) ** 2,
             total_variation(x, problem.grid),
-            np.mean(abs(x) < BACKGROUND),
+            np.mean(abs(x - background) < BACKGROUND),
         )
         for x in parts
     ]

@@ -1,7 +1,6 @@
 """One pass over a method's stored samples, a case at a time."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from harness.metrics import accuracy, calibration
 from harness.metrics.inclusions import score_inclusions, strongest_change
 from harness.results.stored import MethodRecord, Stored
+from zoo.physics.ct.beam import AIR
 from zoo.scores import spread_error_ratio
 from zoo.streams import generator
 from zoo.types import Array
@@ -45,7 +45,7 @@ def score_method(stored: Stored, record: MethodRecord) -> Scored:
         "regions": calibration.regions(grid, len(channels)),
         "projections": scene.projections,
     }
-    problem_of = lru_cache(2)(lambda live: scene.problem.restricted(np.frombuffer(live, bool)))
+    background = 0 if stored.run.changes else AIR
     rows, inclusions, ranks, means, stds = [], [], [], [], []
     for index, samples in enumerate(stored.samples(record.label)):
         if index == 0:
@@ -53,7 +53,7 @@ def score_method(stored: Stored, record: MethodRecord) -> Scored:
         means.append(samples.mean(axis=0))
         stds.append(samples.std(axis=0, ddof=1))
         case, data = stored.run.cases[index], scene.data[index]
-        live, key = np.isfinite(data), {"method": record.label, "case": index}
+        key = {"method": record.label, "case": index}
         row = {**key, "name": case.name}
         if scene.truth.size:
             truth = scene.truth[index]
@@ -68,7 +68,7 @@ def score_method(stored: Stored, record: MethodRecord) -> Scored:
                 }
                 inclusions.append(key | found | named)
         row |= {
-            **accuracy.sample_scores(samples, data[live], problem_of(live.tobytes())),
+            **accuracy.sample_scores(samples, data, scene.problem, background),
             "misfit_check": case.misfit_check,
             "flagged": bool(case.flags),
             "missing_channels": case.missing_channels,

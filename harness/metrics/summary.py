@@ -20,6 +20,7 @@ HEADLINE = ["rmse", "crps", "spread_error_ratio", "psnr", "ssim", "misfit"]
 COST = ["network_calls", "sampling_seconds"]
 YARDSTICK = "exact"
 NOT_EXACT = "NOT EXACT for these data"
+POOR_FIT, MISSES = 2, "its samples miss the data"
 
 
 class Resamples:
@@ -117,6 +118,9 @@ def _row(
             statistics |= _coverage(method, resamples)
             row["tarp_error"] = calibration.tarp_error(method.ranks["tarp"])
             row["calibration"] = "; ".join(calibration.faults(method.ranks)) or "passes"
+    # Filtered back-projection makes no claim to fit.
+    if statistics["misfit"][0] > POOR_FIT and record.name != "fbp":
+        notes.append(f"{MISSES} by {statistics['misfit'][0]:.2g} times the noise")
     if len(cases) < FEWEST_FOR_INTERVALS:
         notes.append(f"intervals need {FEWEST_FOR_INTERVALS} cases")
     if record.name == YARDSTICK and not stored.run.linear:

@@ -10,7 +10,7 @@ from skimage.transform import resize_local_mean
 from tqdm import tqdm
 
 from harness.errors import reading
-from harness.readers.scans import NotHounsfield, Slice, dicom, reader_of
+from harness.readers.scans import Misread, Slice, dicom, reader_of
 from zoo.priors.base import Split
 from zoo.types import Array, InputError
 
@@ -56,7 +56,7 @@ def _read(root: Path, files: tuple[tuple[Path, int], ...], size: int, every: int
             with reading(file, "CT slices"):
                 slices = list(reader(file, every)) if reader else []
         except InputError as error:
-            if isinstance(error.__cause__, NotHounsfield):
+            if isinstance(error.__cause__, Misread):
                 raise
             skipped.append(str(error))
             continue

@@ -16,7 +16,14 @@ LODOPAB = re.compile(r"ground_truth_(train|validation|test)_(\d+)\.hdf5", re.IGN
 LODOPAB_SLICES = 128
 PARTS: dict[str, Split] = {"train": "training", "validation": "validation", "test": "test"}
 # Every scan shows some air, and none is far below it but for padding.
-AIRLIKE = -500
+AIRLIKE, PADDING = -500, -1100
+WORDS = "ct|data|hu|im|image|imaging|img|scan|slice|volume|z"
+GENERIC = re.compile(WORDS, re.IGNORECASE)
+# `ct`, `012` and `img_12` whole; the ends of `anna_slice12` and `patient3_012`.
+SLICE_NUMBER = re.compile(
+    rf"^({WORDS})?[ _-]*\d*$|[ _-]*(slice|img|(?<![a-z])z)[ _-]*\d+$|(?<=\d)[ _-]\d+$",
+    re.IGNORECASE,
+)
 MAX_VOXELS = 2**30
 
 
@@ -30,8 +37,8 @@ class Slice(NamedTuple):
     height: float = 1.0
 
 
-class NotHounsfield(InputError):
-    """The file is whole, but its values are in other units."""
+class Misread(InputError):
+    """The file is whole, but its values or its axes are not what they are taken for."""
 
 
 def reader_of(path: Path) -> Callable[[Path, int], Iterator[Slice]] | None:
@@ -50,15 +57,26 @@ def reader_of(path: Path) -> Callable[[Path, int], Iterator[Slice]] | None:
     return dicom if bare or name.endswith((".dcm", ".ima", ".dicom")) else None
 
 
-def _checked(values: Array) -> Array:
+def _checked(values: Array, *, rescaled: bool = False) -> Array:
+    """A file that is `rescaled` says itself that it is in Hounsfield units, so it need show no air."""
     if not np.isfinite(values).all():
         raise ValueError("it holds NaN or infinity")
-    if values.min() > AIRLIKE:
-        raise NotHounsfield(
-            f"is not in Hounsfield units: its values run from {values.min():g} to {values.max():g}, "
+    shown = values[values > PADDING]
+    stored = shown.size and shown.min() > AIRLIKE and (abs(shown - 1050) < 150).mean() > 0.1
+    if stored or (values.min() > AIRLIKE and not rescaled):
+        raise Misread(
+            f"is not in Hounsfield units: its values run from {shown.min():g} to {shown.max():g}, "
             "but air is -1000. Convert it, or move it away if it holds labels"
         )
     return values
+
+
+def _patient(path: Path, slices: int) -> str:
+    """The file's name, less a slice's number. If that names nobody, as `ct` or `012`, the folder's."""
+    stem = re.sub(r"(_0000)?\.nii(\.gz)?$|\.np[yz]$", "", path.name, flags=re.IGNORECASE)
+    if slices > 1:
+        return path.parent.name if GENERIC.fullmatch(stem) else stem
+    return SLICE_NUMBER.sub("", stem) or path.parent.name
 
 
 def dicom(path: Path, every: int = 1) -> Iterator[Slice]:
@@ -82,7 +100,8 @@ def dicom(path: Path, every: int = 1) -> Iterator[Slice]:
         # Some files of the RSNA haemorrhage set hold signed values, but call them unsigned.
         if file.BitsStored == 12 and file.PixelRepresentation == 0 and intercept > -100:
             pixels, intercept = (pixels + 1000) % 4096, -1000
-        values = pixels * float(_tag(file, "RescaleSlope") or 1) + float(intercept)
+        slope = float(_tag(file, "RescaleSlope") or 1)
+        values = _checked(pixels * slope + float(intercept), rescaled=True)
     down, across = _tag(file, "PixelSpacing") or (1, 1)
     patient = str(file.get("PatientID") or path.parent.name)
     for image in values.reshape(-1, file.Rows, file.Columns)[::every]:
@@ -108,7 +127,7 @@ def _nifti(path: Path, every: int) -> Iterator[Slice]:
     file = nibabel.as_closest_canonical(nibabel.squeeze_image(file) if file.ndim > 3 else file)
     volume = _checked(np.atleast_3d(file.get_fdata(dtype=np.float32)))
     across, up = file.header.get_zooms()[:2]
-    patient = re.sub(r"(_0000)?\.nii(\.gz)?$", "", path.name, flags=re.IGNORECASE)
+    patient = _patient(path, volume.shape[2])
     # The patient's right is at the left, as in DICOM.
     return (Slice(image, patient, None, up / across) for image in volume[::-1].T[::every])
 
@@ -116,12 +135,18 @@ def _nifti(path: Path, every: int) -> Iterator[Slice]:
 def _arrays(path: Path, every: int) -> Iterator[Slice]:
     """Rows run from the top, as in DICOM."""
     variables = read_variables(path)
-    volume, patients = named(variables, "hu"), variables.get("patient", np.array(path.stem))
+    volume = named(variables, "hu")
     if volume.ndim not in (2, 3):
         raise ValueError(f"its array has the shape {volume.shape}, not [slices, rows, columns]")
+    if volume.ndim == 3 and 32 <= volume.shape[0] == volume.shape[1] != volume.shape[2]:
+        raise Misread(
+            f"has the shape {volume.shape}, which looks like [rows, columns, slices]; "
+            "put the slices first, or split the file if they are first already"
+        )
+    volume = _checked(volume).reshape(-1, *volume.shape[-2:])
+    patients = variables.get("patient", np.array(_patient(path, len(volume))))
     if patients.dtype == object:
         raise ValueError("its `patient` holds Python objects; save it with astype(str)")
-    volume = _checked(volume).reshape(-1, *volume.shape[-2:])
     names = np.broadcast_to(patients.ravel(), len(volume))
     return (Slice(volume[i, ::-1], str(names[i])) for i in range(0, len(volume), every))
 

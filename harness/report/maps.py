@@ -34,6 +34,12 @@ def _limits(images: Sequence[Array]) -> Array:
     return np.abs(images).max(axis=(0, 2, 3))
 
 
+def _typical_limit(images: Sequence[Array]) -> Array:
+    """That of the middle one of the methods' images, so that a failed method washes out no other."""
+    each = np.quantile(np.abs(images), 0.995, axis=(1, 2, 3))
+    return np.array([np.median(each[each > 0]) if each.any() else 0])
+
+
 def panel(stored: Stored, scored: Sequence[Scored]) -> Figure:
     """As the paper's Figures 2 to 4: a row for each channel and method."""
     return _rows(stored, scored, SHOWN_SAMPLES, caption(stored, f"{stored.run.samples} samples"))
@@ -58,9 +64,9 @@ def _rows(stored: Stored, scored: Sequence[Scored], samples: int, title: str) ->
         [] if stored.run.changes else [images["bias"] for images in changes if "bias" in images]
     )
     if biases:
-        limits = np.array([np.quantile(np.abs(biases), 0.995)])
+        limits = _typical_limit(biases)
     if not stored.run.changes:
-        tops = np.array([np.quantile(spreads, 0.995)])
+        tops = _typical_limit(spreads)
     bars = 2 + bool(biases)
     sheet = Sheet(
         len(channels) * len(scored), len(changes[0]) + 1, bars, title, 2.5 if large else 1.3
@@ -81,7 +87,7 @@ def _rows(stored: Stored, scored: Sequence[Scored], samples: int, title: str) ->
         sheet.bar(drawn["mean"], rows, 0, unit(channel))
         if biases:
             sheet.bar(drawn["bias"], rows, 1, f"bias ({channel.unit})")
-        sheet.bar(deviation, rows, bars - 1, f"standard deviation ({channel.unit})")
+        sheet.bar(deviation, rows, bars - 1, f"std. dev. ({channel.unit})")
     return sheet.figure
 
 

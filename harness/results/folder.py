@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
@@ -23,7 +23,7 @@ class OutputFolder:
     New results are made in `draft`, so the old ones stay whole until the new ones are.
     """
 
-    def __init__(self, path: Path, patterns: Iterable[str], command: str = "eval") -> None:
+    def __init__(self, path: Path, patterns: Sequence[str], command: str = "eval") -> None:
         """Refuse `path` if a file that is not ours matches a pattern of those that will be written."""
         self.path = path.resolve()
         self.work, self.draft = self.path / WORK, self.path / WORK / "draft"
@@ -37,6 +37,12 @@ class OutputFolder:
         self._refuse_others(
             file for pattern in (*patterns, RECORD) for file in self.path.glob(pattern)
         )
+        folders = (self.path / Path(pattern).parent for pattern in patterns)
+        self._refuse_others(folder for folder in folders if folder.is_file())
+
+    @property
+    def holds_results(self) -> bool:
+        return RECORD in self._ours()
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -105,6 +111,7 @@ def _checksum(path: Path) -> str:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads(path.read_bytes()))
+        record = dict(json.loads(path.read_bytes()))
+        return record if isinstance(record.get("files", []), list) else {}
     except (OSError, ValueError, TypeError):
         return {}

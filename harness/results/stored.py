@@ -106,7 +106,8 @@ class Scene(Layout):
         projections: [count, n]. The directions that the data tell most about.
         truth: [cases, n], or empty where it is not known.
         matrix, noise_std, noise_factor: The problem, in DOT.
-        degrees, scanner: That in CT: the views, and (detectors, their spacing, water's μ, n₀).
+        degrees, scanner: That in CT: the views, and (detectors, their spacing, water's μ, n₀),
+            followed by `axis_mm` unless that is zero.
     """
 
     scales: Array
@@ -124,9 +125,9 @@ class Scene(Layout):
     def problem(self) -> Problem:
         if self.matrix.size:
             return MatrixProblem(self.matrix, Noise(self.noise_std, self.noise_factor), self.grid)
-        detectors, spacing, water, photons = self.scanner.tolist()
+        detectors, spacing, water, photons, *axis = self.scanner.tolist()
         beam = Beam(
-            len(self.mask), self.grid.pixel_mm, tuple(self.degrees), int(detectors), spacing
+            len(self.mask), self.grid.pixel_mm, tuple(self.degrees), int(detectors), spacing, *axis
         )
         return CountingProblem(beam, water, photons)
 

@@ -1,5 +1,6 @@
 """The `geometry`, `noise`, `prior` and `target` of a CT scenario."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -23,13 +24,25 @@ class ParallelBeam:
         None, "In a view. By default, 1.5 for each pixel of a side.", ge=2, le=MAX_DETECTORS
     )
     detector_mm: float | None = option(
-        None, "Their spacing. By default they span 1.5 times the field.", gt=0
+        None, "Their spacing. By default they span 1.5 times the field.", gt=0, le=500
+    )
+    axis_mm: float = option(
+        0.0,
+        "Where the axis of rotation falls: from the row's middle, towards its last detector.",
+        ge=-500,
+        le=500,
     )
     energy_kev: float = option(40.0, "Of the photons.", ge=20, le=150)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.degrees) <= MAX_ANGLES:
             raise ValueError(f"`angles` must number from 1 to {MAX_ANGLES}")
+        listed = () if isinstance(self.angles, int) else self.angles
+        if len(listed) > 7 and max(listed) - min(listed) <= 2 * math.pi:
+            raise ValueError(
+                "`angles` span under 7°, so they look like radians; give degrees. "
+                "For so narrow an arc, give a count and `arc_degrees`"
+            )
 
     @property
     def degrees(self) -> tuple[float, ...]:

@@ -114,7 +114,9 @@ def expand_geometry(value: Any) -> dict[str, Any]:
 
 def parse_geometry(value: Any) -> Geometry | ParallelBeam:
     values = expand_geometry(value)
-    if "angles" in values:
+    if values.keys() & (
+        ParallelBeam.__dataclass_fields__.keys() - Disc.__dataclass_fields__.keys()
+    ):
         return parse(ParallelBeam, values, "geometry")
     if "jacobian" in values:
         return parse(JacobianFile, values, "geometry")

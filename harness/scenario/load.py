@@ -21,6 +21,7 @@ from harness.scenario.geometry import (
     PRESETS,
     Geometry,
     JacobianFile,
+    expand_geometry,
     parse_geometry,
 )
 from harness.scenario.methods import Row, parse_methods
@@ -122,6 +123,12 @@ def _parse(values: dict[str, Any], path: Path, required: tuple[str, ...]) -> Sce
             raise InputError(
                 "prior: a network that knows only generated bodies would draw them into real scans; "
                 "name training slices under prior.images, or write `prior: bodies`"
+            )
+        own = isinstance(target, Sinograms) and getattr(geometry, "detector_mm", None)
+        if own and "energy_kev" not in expand_geometry(values["geometry"]):
+            raise InputError(
+                "geometry.energy_kev: is missing, and it scales every CT number of measured counts; "
+                "give the beam's effective energy, which for `harness simulate` is 40"
             )
         settings = replace(settings, grid=single.get("grid", USUAL_GRID))
     else:

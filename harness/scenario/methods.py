@@ -83,6 +83,10 @@ def parse_methods(value: Any, trained_on: TrainedOn, *, ct: bool = False) -> tup
     for label in labels:
         if labels.count(label) > 1:
             raise InputError(f"method: two rows are called {label!r}; give one its own `label`")
+        if label in (f"{other}.npy" for other in (*labels, *RESERVED_LABELS)):
+            raise InputError(
+                f"method: numpy would read another array for {label!r}; drop the `.npy`"
+            )
     return tuple(rows)
 
 

@@ -32,7 +32,7 @@ def assign(values: dict[str, Any], key: str, value: Any) -> None:
 def _assign(values: Any, keys: list[str], value: Any) -> None:
     key, *rest = keys
     if isinstance(values, list):
-        if not (key.isdigit() and int(key) < len(values)):
+        if not (key.isdecimal() and int(key) < len(values)):
             raise InputError(f"`{key}` is no place in a list of {len(values)}; count from 0")
         if rest:
             _assign(values[int(key)], rest, value)
@@ -56,7 +56,7 @@ def _assign_method(entries: list[dict[str, Any]], keys: list[str], value: Any) -
     labels = [str(entry.get("label") or entry.get("name")) for entry in entries]
     if keys[0] in labels:
         keys = [str(labels.index(keys[0])), *keys[1:]]
-    elif not keys[0].isdigit():
+    elif not keys[0].isdecimal():
         if len(entries) > 1:
             raise InputError(f"say which method, as in method.{labels[0]}.{'.'.join(keys)}")
         keys = ["0", *keys]

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from harness.readers.text import in_any_case
 from zoo.types import InputError
 
 T = TypeVar("T")
@@ -45,6 +46,8 @@ def choose(word: Any, choices: Mapping[str, T], where: str) -> T:
     """The choice that `word` names."""
     if isinstance(word, str) and word in choices:
         return choices[word]
+    if isinstance(word, str) and word.split(",")[0] in choices:
+        raise InputError(f"{where}: {word!r} is unknown; a list goes in brackets, as [{word}]")
     problem = "is missing" if word is None else f"{word!r} is unknown"
     raise InputError(f"{where}: {problem}; {_advice(str(word), list(choices))}")
 
@@ -105,7 +108,11 @@ def with_files(value: T, folder: Path, where: str) -> T:
     if isinstance(value, Path):
         found = (folder / expanduser(str(value).replace("\\", "/"))).resolve()  # noqa: PTH111
         # A NIRFAST mesh is named without a suffix, and images by their folder.
-        named = found.is_dir() if where.endswith(".images") else Path(f"{found}.node").is_file()
+        named = (
+            found.is_dir()
+            if where.endswith(".images")
+            else in_any_case(Path(f"{found}.node")).is_file()
+        )
         if not (found.is_file() or named):
             raise InputError(
                 f"{where}: there is no file {found}; paths start at the scenario's folder"

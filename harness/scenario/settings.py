@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness.scenario.parsing import parse
+from harness.scenario.target import LARGEST, SMALLEST
 from zoo.device import Precision
 from zoo.physics.dot.noise import InstrumentNoise
 from zoo.types import option
@@ -32,8 +33,9 @@ class Prior:
         if not (0 <= self.radius_mm[0] <= self.radius_mm[1] and self.radius_mm[1]):
             raise ValueError("`radius_mm` must be [smallest, largest], and not negative")
         for name in ("absorption", "scattering"):
-            if not getattr(self, name)[0] < getattr(self, name)[1]:
-                raise ValueError(f"`{name}` must be [lowest, highest]")
+            low, high = getattr(self, name)
+            if not -LARGEST <= low < low + SMALLEST <= high <= LARGEST:
+                raise ValueError(f"`{name}` must be [lowest, highest], in 1/mm")
 
 
 @dataclass(frozen=True)

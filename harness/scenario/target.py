@@ -11,6 +11,8 @@ from zoo.priors.shapes import Ellipse, Point, Triangle
 from zoo.types import T, option
 
 MAX_CASES = 10_000
+# Of a change of a coefficient, in 1/mm.
+SMALLEST, LARGEST = 1e-9, 1000
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Shape:
     radii_mm: Point | None = option(None, "Of an ellipse, along x and y.")
     degrees: float = option(0.0, "By which an ellipse is turned anticlockwise.")
     corners_mm: tuple[Point, Point, Point] | None = option(None, "Of a triangle.")
-    absorption: float | None = option(None, "The change of μa, in 1/mm.")
-    scattering: float | None = option(None, "The change of μs′, in 1/mm.")
+    absorption: float | None = option(None, "The change of μa, in 1/mm.", ge=-LARGEST, le=LARGEST)
+    scattering: float | None = option(None, "The change of μs′, in 1/mm.", ge=-LARGEST, le=LARGEST)
 
     def __post_init__(self) -> None:
         needed = {
@@ -49,6 +51,8 @@ class Shape:
             raise ValueError(f"a {self.shape} takes just {' and '.join(sorted(needed))}")
         if self.radii_mm and min(self.radii_mm) <= 0:
             raise ValueError("`radii_mm` must be positive")
+        if self.corners_mm and not Triangle(self.corners_mm).area:
+            raise ValueError("`corners_mm` lie on one line; give a triangle")
         if self.absorption is None and self.scattering is None:
             raise ValueError("give a change of `absorption`, of `scattering` or of both")
 

@@ -37,6 +37,8 @@ class _Loader(yaml.SafeLoader):
                     raise InputError(
                         f"{line}: `{key.value}` stands alone; write decimals with a point"
                     )
+                if ":" in key.value and value.value == "":
+                    raise InputError(f"{line}: put a space after the colon in `{key.value}`")
                 if "\xa0" in key.value:
                     raise InputError(f"{line}: {NO_BREAK}")
                 if key.value in seen:
@@ -77,6 +79,10 @@ def read_yaml(text: str | bytes) -> Any:
         raise InputError(_explain(error)) from error
     except yaml.YAMLError as error:
         raise InputError("is not text in UTF-8; save it as that") from error
+    except InputError:
+        raise
+    except (ValueError, KeyError, AttributeError) as error:
+        raise InputError("has a value that does not suit its `!!` tag; remove the tag") from error
     except RecursionError as error:
         raise InputError(f"is nested deeper than {MAX_DEPTH} levels") from error
 

@@ -1,6 +1,7 @@
 """What `mlflow.pyfunc.load_model` gives for a UCoS model. A model's folder holds no code."""
 
 from pathlib import Path
+from platform import python_version
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -23,7 +24,9 @@ def add_flavour(folder: Path) -> None:
     from mlflow.models import Model as Manifest
 
     # Stored models name this module, so it cannot be renamed.
-    Manifest().add_flavor("python_function", loader_module=__name__).save(folder / "MLmodel")
+    Manifest().add_flavor(
+        "python_function", loader_module=__name__, python_version=python_version()
+    ).save(folder / "MLmodel")
 
 
 class Posterior:
@@ -48,10 +51,12 @@ class Posterior:
         data, study = np.atleast_2d(np.asarray(model_input, float)), self.study
         if data.shape[1:] != (study.problem.size,) or np.isinf(data).any():
             raise InputError(f"the data must be [cases, {study.problem.size}], finite or NaN")
+        if np.isnan(data).all(axis=1).any():
+            raise InputError("a case has nothing but NaN")
         if isinstance(study.problem, CountingProblem):
-            if not (data >= 0).all():
-                raise InputError("the counts must be numbers, and not negative")
-            data = study.problem.from_counts(data)
+            if (data < 0).any():
+                raise InputError("the counts must not be negative")
+            data = study.problem.from_measured(data)
         draws = (case.samples * study.scale for case in self.sampler(data, SAMPLES, (0, "ucos")))
         moments = study.grid.to_images(np.array([(x.mean(0), x.std(0, ddof=1)) for x in draws]))
         cases = Cases(("",) * len(data), data, None, "measured")

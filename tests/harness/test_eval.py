@@ -112,6 +112,10 @@ def test_bad_input_leaves_earlier_results_whole(project):
 
 
 def test_a_users_files_in_the_folder_are_never_touched(project):
+    for name, text in (("figures", "mine"), ("run.json", '{"files": 3}')):
+        (folder := Path(f"with {name}")).mkdir()
+        (folder / name).write_text(text)
+        assert "is in the way" in project.run("eval", project.scenario(), "--out", folder, status=2)
     Path("out/figures").mkdir(parents=True)
     for name in ("notes.txt", "figures/mine.png", "summary.csv"):
         Path("out", name).write_text("mine")
@@ -137,8 +141,17 @@ def test_a_failed_method_spares_the_others(project):
         "FAILED",
         "FINISHED",
     ]
-    project.run("eval", project.scenario(method=wild), status=1)
-    assert "dps failed" in (OUT / "report.html").read_text()
+    before = contents(OUT)
+    assert "earlier results stay" in project.run("eval", project.scenario(method=wild), status=1)
+    assert contents(OUT) == before
+    project.run("eval", "small.yaml", "--out", "new", status=1)
+    assert "dps failed" in Path("new/report.html").read_text()
+
+
+def test_a_result_keeps_its_own_arrays_when_the_folder_is_written_again(project):
+    first, second = (harness.evaluate(project.scenario(samples=count)) for count in (3, 5))
+    assert first.folder == second.folder
+    assert [result.arrays["gaussian"].shape[1] for result in (first, second)] == [3, 5]
 
 
 def test_an_interrupted_run_keeps_finished_methods(project, monkeypatch):

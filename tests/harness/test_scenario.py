@@ -55,6 +55,15 @@ def load(tmp_path, text, *assignments):
         ("method={name: dps, recipe: paper}", "that of ucos"),
         ("prior.count=[3, 1]", "`count` must be"),
         ("method=", "method: is missing"),
+        ("method=ucos,dps", "as [ucos,dps]"),
+        ("method.²=1", "unknown key"),
+        ("method.label=truth.npy", "drop the `.npy`"),
+        ("prior.absorption=[0, 1e-300]", "must be [lowest, highest]"),
+        (
+            "target={kind: shapes, shapes: [{shape: triangle, absorption: 1, "
+            "corners_mm: [[0, 0], [5, 5], [9, 9]]}]}",
+            "lie on one line",
+        ),
     ],
 )
 def test_a_fault_names_the_file_the_key_and_the_cure(tmp_path, assignment, message):
@@ -71,6 +80,8 @@ def test_a_fault_names_the_file_the_key_and_the_cure(tmp_path, assignment, messa
         (BASE + "target: phantom\n", "line 4: `target` is given twice"),
         (BASE + "noise:\n\tphase: 1\n", "indent with spaces"),
         ("- ucos\n", "must be a mapping"),
+        (BASE + "seed: !!int x\n", "remove the tag"),
+        (BASE + "noise: {phase:1}\n", "space after the colon"),
         (BASE + "seed: !!python/object/apply:os.getpid []\n", "not valid YAML"),
         (BASE + "seed: " + "[" * 5000 + "]" * 5000, "nested deeper"),
         (
@@ -78,11 +89,26 @@ def test_a_fault_names_the_file_the_key_and_the_cure(tmp_path, assignment, messa
             "more than",
         ),
     ],
-    ids=["repeat", "tab", "list", "code", "deep", "aliases"],
+    ids=["repeat", "tab", "list", "tag", "colon", "code", "deep", "aliases"],
 )
 def test_bad_yaml(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"geometry.radius_mm": 500}, "give a finer `mesh`"),
+        ({"geometry.radius_mm": 300, "geometry.source_width_mm": 0.05}, "between the mesh's nodes"),
+        ({"geometry.channels": [[0, 10**25]]}, "no optode's"),
+        ({"prior.count": [10, 10], "prior.absorption": [-0.035, 0.001]}, "start it at -0.01"),
+        ({"method.recipe": {"width": 512, "batch": 8192}}, "lower `batch`"),
+    ],
+)
+def test_values_that_cannot_work_together_are_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        build_experiment(load_scenario(read_yaml(BASE), overrides))
 
 
 def test_a_file_from_windows_with_exponents(tmp_path):

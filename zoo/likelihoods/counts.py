@@ -14,6 +14,8 @@ from zoo.types import Array
 
 # Stands for a count of zero in the logarithm. The Poisson likelihood takes it for zero again.
 NO_PHOTON = 0.5
+# Counts come back from logarithms a little rounded. Those below this were zero.
+DARK = 1.001 * NO_PHOTON
 # Of conjugate gradients for the normal approximation. Each Newton step from there has half as many.
 ITERATIONS, NEWTON_STEPS = 10, 2
 # Photons times views at which DPS was tuned, and the power of it that its best ρ falls with.
@@ -32,12 +34,12 @@ class CountLikelihood:
         self.ray_power = (projector.gain * projector.beam.pixel_mm) ** 2 * projector.beam.size
 
     def __call__(self, data: Tensor) -> "CountFit":
-        return CountFit(self, data, self.blank * torch.exp(-data))
+        return CountFit(self, data.nan_to_num(), (self.blank * torch.exp(-data)).nan_to_num())
 
 
 @dataclass(frozen=True, eq=False)
 class CountFit(Fit):
-    """`weights` [batch, m] are the counts, with `NO_PHOTON` for zero."""
+    """`weights` [batch, m] are the counts, with `NO_PHOTON` for zero, and zero for a missing ray."""
 
     model: CountLikelihood
     data: Tensor
@@ -73,7 +75,10 @@ class CountFit(Fit):
         z = step(z, self.weights, self.weights * (self.data - project(z)), ITERATIONS)
         for _ in range(0 if self.model.normal else NEWTON_STEPS):
             expected = self.model.blank * torch.exp(-project(z).clamp(min=self.model.least))
-            counts = torch.where(self._dark, 0, self.weights)
+            expected, counts = (
+                expected * self.weights.sign(),
+                torch.where(self._dark, 0, self.weights),
+            )
             # Where more photons came than were expected, the plain Newton step overshoots.
             z = step(z, torch.maximum(expected, counts), expected - counts, ITERATIONS // 2)
         return z
@@ -90,7 +95,7 @@ class CountFit(Fit):
 
     @property
     def _dark(self) -> Tensor:
-        return self.weights < 1.001 * NO_PHOTON
+        return self.weights < DARK
 
 
 def _conjugate_gradients(

@@ -46,10 +46,9 @@ class DiscPosterior:
 
     def linear_if_it_fits(self, data: Array, count: int, key: Key) -> Run | None:
         """What `linear` gives, unless its samples miss the data by more than the noise explains."""
-        live, run = np.isfinite(data), self.linear(data, count, key, (self.scans[0],) * 2)
-        images = self.study.grid.to_vectors(run.images)
-        misfit = self.study.problem.restricted(live).misfit(images, data[live])
-        if misfit**2 * live.sum() > chi2.isf(FALSE_ALARM, live.sum()):
+        size, run = np.isfinite(data).sum(), self.linear(data, count, key, (self.scans[0],) * 2)
+        misfit = self.study.problem.misfit(self.study.grid.to_vectors(run.images), data)
+        if misfit**2 * size > chi2.isf(FALSE_ALARM, size):
             return None
         return run if run.r_hat < tempering.STOP_R_HAT else self.linear(data, count, key)
 

@@ -26,7 +26,8 @@ def batched(
 
     Each sample gets its own draw of the missing channels, given the others, under the Gaussian
     `prior` (by default the training prior's moments). So no model is retrained for a dead channel,
-    and the error bars widen by what the channel would have told.
+    and the error bars widen by what the channel would have told. In CT a missing ray stays NaN, and
+    the likelihood gives it no weight.
 
     Args:
         network: The one whose calls are counted.
@@ -34,7 +35,8 @@ def batched(
     device, problem, predictive = context.device, context.problem, None
     if isinstance(problem, MatrixProblem):
         predictive = Predictive(problem, lambda: prior or context.study.prior.moments)
-    most, size = device.batch(problem.shape[1]), problem.shape[1]
+    size = problem.shape[1]
+    most = device.batch(max(size, problem.size // 2))
 
     def run(data: Array, keys: list[tuple[int | str, ...]]) -> tuple[Array, float]:
         if predictive and np.isnan(data).any():

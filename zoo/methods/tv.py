@@ -37,7 +37,8 @@ class TotalVariation(Method):
     def strength(self, fit: CountFit) -> Tensor:
         """The weight itself, [batch, 1]. It follows the dose, the views and the body's size."""
         beam = fit.model.projector.beam
-        typical = fit.weights.log().mean(dim=1, keepdim=True).exp()
+        logarithms = torch.where(fit.weights > 0, fit.weights.log(), torch.nan)
+        typical = logarithms.nanmean(dim=1, keepdim=True).exp()
         return self.weight * (typical * len(beam.degrees) * fit.model.ray_power / beam.size).sqrt()
 
     def minimise(self, fit: CountFit) -> Tensor:

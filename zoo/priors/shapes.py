@@ -29,6 +29,11 @@ class Ellipse:
 class Triangle:
     corners: tuple[Point, ...]
 
+    @property
+    def area(self) -> float:
+        a, b, c = np.array(self.corners) @ [1, 1j]
+        return float(abs(((b - a) * (c - a).conjugate()).imag) / 2)
+
     def contains(self, points: Array) -> Array:
         corners = np.array(self.corners) @ [1, 1j]
         edges = np.roll(corners, -1) - corners

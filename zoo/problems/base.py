@@ -30,7 +30,10 @@ class Problem(ABC):
 
     @abstractmethod
     def misfit(self, images: Array, data: Array) -> float:
-        """The root mean square residual, in noise levels. For exact samples it is about 1."""
+        """The root mean square residual of the data that are not NaN, in noise levels.
+
+        For exact samples it is about 1.
+        """
 
     @abstractmethod
     def likelihood(self, device: Device, *, normal: bool = False) -> Likelihood:
@@ -43,11 +46,6 @@ class Problem(ABC):
     @property
     def channels(self) -> int:
         return self.shape[1] // self.grid.pixels
-
-    def restricted(self, live: Array) -> "Problem":
-        """The problem of the data where `live` [m] is true."""
-        assert live.all()
-        return self
 
     def with_error(self, factor: Array | None) -> "Problem":
         """The problem with any modelling error, of covariance factor factorᵀ, added to its noise."""

@@ -5,14 +5,21 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.ndimage import find_objects, label
 
 from zoo.device import Device
 from zoo.grid import Grid
-from zoo.likelihoods.counts import NO_PHOTON, CountLikelihood
+from zoo.likelihoods.counts import DARK, NO_PHOTON, CountLikelihood
 from zoo.physics.ct.beam import AIR, Beam
 from zoo.physics.ct.projector import Projector
 from zoo.problems.base import Problem
 from zoo.types import Array
+
+# Counts over all views. A detector with none, between neighbours with this many, is dead.
+ALIGHT = 30
+ALONG_THE_ROW = np.pad(np.ones((1, 1, 3)), [(1, 1), (1, 1), (0, 0)])
+# A count is a stray above this many times n₀, unless more than this share of the rays has one.
+HOT, STRAYS = 1.2, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +69,38 @@ class CountingProblem(Problem):
     def from_counts(self, counts: Array) -> Array:
         return np.log(self.blank / np.maximum(counts, NO_PHOTON))
 
+    def from_measured(self, counts: Array) -> Array:
+        """With NaN for the rays of dead detectors, and for stray counts that no beam could give."""
+        scans = counts.reshape(-1, *self.beam.shape)
+        totals = np.nansum(scans, axis=1, keepdims=True)
+        alight = np.pad(totals > ALIGHT, [(0, 0), (0, 0), (1, 1)], constant_values=True)
+        # A run of dead detectors may be wide, but it starts and ends abruptly, as no shadow does.
+        dead = np.zeros_like(totals, bool)
+        for scan, _, row in find_objects(label(totals == 0, ALONG_THE_ROW)[0]):
+            dead[scan, :, row] = alight[scan, 0, row.start] & alight[scan, 0, row.stop + 1]
+        hot = scans > HOT * self.photons + 8 * np.sqrt(self.photons)
+        # Many such counts are no strays. They say that `photons` is wrong, which the misfit check flags.
+        hot &= hot.mean(axis=(1, 2), keepdims=True) < STRAYS
+        return self.from_counts(np.where(dead | hot, np.nan, scans).reshape(counts.shape))
+
+    def integrals(self, data: Array) -> Array:
+        """The line integrals of μ [cases, m], with missing rays filled in from their neighbours."""
+        values = (data - self.air).reshape(-1, *self.beam.shape)
+        if np.isnan(values).any():
+            # From the same view or, where all of it is missing, from the same detector.
+            for axis in (2, 1):
+                values = np.apply_along_axis(_interpolated, axis, values)
+        return values.reshape(data.shape)
+
     def to_counts(self, data: Array) -> Array:
         counts = self.blank * np.exp(-data)
-        return np.where(counts > 1.001 * NO_PHOTON, counts, 0)
+        return np.where(counts < DARK, 0, counts)
 
     def misfit(self, images: Array, data: Array) -> float:
         """From the Poisson deviance."""
         device = self._projector.device
         deviances = self._likelihood(device.tensor(data[None])).misfit(device.tensor(images))
-        return float((deviances.mean() / self.size).sqrt())
+        return float((deviances.mean() / np.isfinite(data).sum()).sqrt())
 
     def likelihood(self, device: Device, *, normal: bool = False) -> CountLikelihood:
         return CountLikelihood(self.projector(device), self.blank, self.photons, normal)
@@ -82,3 +112,8 @@ class CountingProblem(Problem):
     @cached_property
     def _likelihood(self) -> CountLikelihood:
         return self.likelihood(self._projector.device)
+
+
+def _interpolated(line: Array) -> Array:
+    known = np.flatnonzero(np.isfinite(line))
+    return np.interp(np.arange(len(line)), known, line[known]) if len(known) else line

@@ -1,7 +1,8 @@
 """A matrix with Gaussian noise, as in DOT."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,9 @@ class MatrixProblem(Problem):
         return clean + self.noise.sample(len(clean), rng)
 
     def misfit(self, images: Array, data: Array) -> float:
-        return float(np.sqrt(np.mean(self.noise.whiten(self.project(images) - data) ** 2)))
+        live = np.isfinite(np.atleast_2d(data)).all(axis=0)
+        residual = (self.project(images) - data)[:, live]
+        return float(np.sqrt(np.mean(self._noise_of(live.tobytes()).whiten(residual) ** 2)))
 
     def likelihood(self, device: Device, *, normal: bool = False) -> GaussianLikelihood:
         return GaussianLikelihood(*self.svd, device)
@@ -73,10 +76,16 @@ class MatrixProblem(Problem):
         return SVD(self.noise.whiten(left, transposed=True), values, right)
 
     def restricted(self, live: Array) -> "MatrixProblem":
+        """The problem of the data where `live` [m] is true."""
         if live.all():
             return self
-        noise = Noise(self.noise.std[live], self.noise.factor[live])
-        return replace(self, matrix=self.matrix[live], noise=noise)
+        return replace(self, matrix=self.matrix[live], noise=self._noise_of(live.tobytes()))
+
+    @cached_property
+    def _noise_of(self) -> Callable[[bytes], Noise]:
+        """By the bytes of `live`. Most cases lack the same channels, and whitening is costly to set up."""
+        noise = self.noise
+        return lru_cache(2)(lambda live: noise.restricted(np.frombuffer(live, bool)))
 
     def with_error(self, factor: Array | None) -> "MatrixProblem":
         return self if factor is None else replace(self, noise=self.noise.plus(factor))

@@ -53,6 +53,8 @@ class CTStudy(Study):
             "energy_kev": self.energy_kev,
             "physics_version": PHYSICS_VERSION,
         }
+        if not self.beam.axis_mm:
+            del beam["axis_mm"]
         return {"geometry": beam, "noise": {"photons": self.photons}, **self.prior_identity}
 
     @property

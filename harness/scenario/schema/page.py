@@ -27,7 +27,7 @@ def reference_page() -> str:
     for name, section in SECTIONS.items():
         for kind, title in section.items():
             lines += _table(f"`{name}`: {title}", keys[kind.__name__].items())
-    shared = {**keys["Naming"], "trained_on": keys["UCoS"]["trained_on"]}
+    shared = {**keys["Naming"], "trained_on": keys["UCoS"]["trained_on"] | {"default": None}}
     lines += _table("`method`: the keys of all", shared.items())
     for name, kind in builtin_methods().items():
         own = ((key, value) for key, value in keys[kind.__name__].items() if key not in shared)
@@ -52,5 +52,5 @@ def _values(key: Schema) -> str:
     if "enum" in key or "const" in key:
         return ", ".join(f"`{word}`" for word in key.get("enum") or [key["const"]])
     kind = "path" if key.get("format") == "path" else key.get("type", "object")
-    bounds = [f"{sign} {key[name]:g}" for name, sign in BOUNDS.items() if name in key]
+    bounds = [f"{sign} {key[name]:,}" for name, sign in BOUNDS.items() if name in key]
     return "" if kind == "null" else " ".join([TYPES.get(kind, kind), *bounds])

@@ -71,6 +71,37 @@ def test_each_channel_may_have_its_own_gain(project):
     assert cases.doubts == ()
 
 
+@pytest.mark.parametrize(
+    ("setup", "doubt"),
+    [
+        ({"mua": 0.03}, "amplitude falls 1."),
+        ({"mus": 2}, "delay grows 1."),
+        ({"frequency": 50}, "delay grows 0.5 times"),
+        ({"mua": 0.012, "mus": 0.9}, ""),
+    ],
+)
+def test_a_reference_from_another_background_is_doubted_whatever_the_couplings(
+    project, setup, doubt
+):
+    sources, detectors = np.exp(np.random.default_rng(0).uniform(-3, 3, (2, 8, 2)) @ [1, 1j])
+    before = small_setup(**setup).reference() * np.outer(sources, detectors).ravel()
+    doubts = experiment(project, csv, before, before * AFTER / BEFORE).cases.doubts
+    assert doubt in " ".join(doubts) and bool(doubts) == bool(doubt)
+
+
+def test_a_reference_of_ones_makes_the_data_the_change(project):
+    cases = experiment(project, csv, np.ones(64, complex), AFTER / BEFORE).cases
+    np.testing.assert_allclose(cases.data, [CHANGE], atol=1e-9)
+    assert cases.doubts == ()
+
+
+def test_placeholders_are_not_taken_for_readings(project):
+    with pytest.raises(InputError, match="one phase for all channels"):
+        experiment(project, csv, abs(BEFORE) + 0j, abs(AFTER) + 0j)
+    with pytest.raises(InputError, match="for source 1, detector 2"):
+        experiment(project, csv, after=np.where(np.arange(64) == 10, 1e-300, AFTER))
+
+
 def test_files_to_images_with_dead_channels_and_no_retraining(project):
     dead = np.where(S == 2, np.nan, AFTER)
     table(dead)[:-3].to_csv("holes.csv", index=False)

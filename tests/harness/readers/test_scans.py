@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydicom.uid import CTImageStorage
 from support import DATA, ct_study, needs_data
 
-from harness.experiment.ct import split_by_patient
+from harness.experiment.patients import split_by_patient
 from harness.readers.scan_folders import Collection, read_collection
 from harness.readers.sinograms import read_counts
 from zoo.streams import generator
@@ -128,12 +128,57 @@ def test_patients_are_found_in_any_letter_case(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "values", [ROWS + 1024, (ROWS + 1000) / 2000, ROWS.clip(0, 255), ROWS / 1000]
+    "values",
+    [
+        ROWS + 1024,
+        np.pad(ROWS + 1024, 1, constant_values=-2000),
+        (ROWS + 1000) / 2000,
+        ROWS.clip(0, 255),
+        ROWS / 1000,
+    ],
 )
 def test_other_units_are_refused(tmp_path, values):
     np.savez(tmp_path / "scan.npz", hu=values)
     with pytest.raises(InputError, match=r"scan\.npz: is not in Hounsfield units"):
         read_collection(tmp_path, 16, 1)
+
+
+def test_a_dicom_file_with_a_wrong_intercept_is_refused_but_one_without_air_is_read(tmp_path):
+    write_dicom(tmp_path / "close" / "a.dcm", np.full((8, 8), 1060))
+    assert (read_collection(tmp_path / "close", 8, 1).images == 36).all()
+    write_dicom(tmp_path / "wrong" / "a.dcm", ROWS[0] + 1024, RescaleIntercept=0)
+    with pytest.raises(InputError, match="not in Hounsfield units"):
+        read_collection(tmp_path / "wrong", 16, 1)
+
+
+def test_a_volume_with_its_slices_last_is_refused(tmp_path):
+    np.save(tmp_path / "scan.npy", np.moveaxis(ROWS, 0, -1))
+    with pytest.raises(InputError, match="put the slices first"):
+        read_collection(tmp_path, 16, 1)
+
+
+@pytest.mark.parametrize(
+    ("form", "slices"),
+    [
+        ("patient{p}/00{s}", 1),
+        ("patient{p}/IMG_{s}", 1),
+        ("pat{p}_slice{s}", 1),
+        ("LIDC-000{p}_0{s}", 1),
+        ("case{p}/ct", 3),
+        ("phase{s}/scan{p}", 3),
+        ("LIDC-IDRI-000{p}", 1),
+    ],
+)
+def test_files_are_grouped_by_patient_and_never_by_slice(tmp_path, form, slices):
+    owners = {f"{form.format(p=p, s=s)}.npy": p for p in range(3) for s in range(2)}
+    for name in owners:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.save(tmp_path / name, ROWS[:slices])
+    found = read_collection(tmp_path, 16, 1)
+    pairs = {
+        (owners[n.split(" #")[0]], p) for n, p in zip(found.names, found.patients, strict=True)
+    }
+    assert len(pairs) == len(set(found.patients)) == 3
 
 
 @given(st.lists(st.text(min_size=1, max_size=3), min_size=3, unique=True), st.randoms())
@@ -148,7 +193,7 @@ def test_no_patient_is_in_two_splits_whatever_the_order(patients, random):
     assert splits(random.sample(patients, len(patients))) == found
 
 
-@given(st.integers(2, 40), st.integers(2, 40), st.integers(-1000, 3000))
+@given(st.integers(2, 40), st.integers(2, 40), st.integers(-1000, 900))
 def test_any_shape_keeps_its_values_and_proportions(tmp_path_factory, rows, columns, value):
     folder = tmp_path_factory.mktemp("shape")
     np.save(folder / "scan.npy", np.stack([np.full((rows, columns), v) for v in (value, -3000)]))
@@ -165,7 +210,8 @@ def test_any_shape_keeps_its_values_and_proportions(tmp_path_factory, rows, colu
         (np.full((6, 4), 900), "transpose it"),
         (np.full((4, 7), 900), r"shape \(4, 7\).*4 angles and 6 detectors"),
         (np.full((4, 6), -2), "negative counts"),
-        (np.full((4, 6), np.nan), "NaN"),
+        (np.full((4, 6), np.nan), "NaN for most"),
+        (np.full((4, 6), np.inf), "infinite"),
         (np.full((4, 6), 2.5), "not line integrals"),
     ],
 )

@@ -110,13 +110,13 @@ def test_a_method_that_cannot_work_is_refused_with_the_reason(name, study):
         METHODS[name]().check(study)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_missing_channels_are_taken(name):
-    data = DATA.copy()
+@everywhere
+def test_missing_channels_are_taken(name, options):
+    data = data_of(options["study"])[1].copy()
     data[0, [3, 67]] = np.nan
-    samples = samples_of(name, data)
+    samples = samples_of(name, data, **options)
     assert np.isfinite(samples).all()
-    np.testing.assert_allclose(samples[1:], samples_of(name)[1:], atol=2e-4)
+    np.testing.assert_allclose(samples[1:], samples_of(name, **options)[1:], atol=2e-4)
 
 
 @pytest.mark.parametrize(("name", "calls"), [("ucos", 6), ("dps", 6), ("gaussian", 0)])

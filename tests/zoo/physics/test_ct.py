@@ -180,5 +180,7 @@ def test_the_check_passes_true_sinograms_and_names_faults(photons):
 
     assert flagged(views) <= 0.05
     assert flagged(views * 1.3, "noise.photons") == 1
-    assert flagged(np.roll(views, 2, axis=2), "axis") > 0.9
+    assert flagged(np.roll(views, 1, axis=2), "axis_mm") > 0.9
+    whole_turn = np.concatenate([views[:, ::2], views[:, ::2, ::-1]], axis=1)
+    assert flagged(whole_turn) > (0.9 if photons > 1000 else 0.5)
     assert flagged(views.swapaxes(1, 2), "mass") == 1

@@ -29,7 +29,8 @@ def centred(count: int) -> Array:
 class Beam:
     """At the angle θ, the detector at t sees the line x cos θ + y sin θ = t.
 
-    The image, of `size` × `size` pixels, and the row of detectors are centred on the axis of rotation.
+    The image, of `size` × `size` pixels, is centred on the axis of rotation. That axis falls on the
+    row of detectors at `axis_mm` from its middle, towards the last.
     """
 
     size: int
@@ -37,6 +38,7 @@ class Beam:
     degrees: tuple[float, ...]
     detectors: int
     detector_mm: float
+    axis_mm: float = 0.0
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -45,7 +47,7 @@ class Beam:
 
     @property
     def offsets_mm(self) -> Array:
-        return self.detector_mm * centred(self.detectors)
+        return self.detector_mm * centred(self.detectors) - self.axis_mm
 
     @property
     def normals(self) -> Array:

@@ -21,7 +21,7 @@ STORED, CHUNK = 2**23, 2**20
 class LineSum:
     """out[p] = Σₗ line l, interpolated linearly at `lines[l] · points[p]` samples from its middle.
 
-    `lines` is [L, 2] and `points` is [P, 2]. Each line has `length` samples, and zeros beyond them.
+    `lines` is [L, d] and `points` is [P, d]. Each line has `length` samples, and zeros beyond them.
     Both directions are differentiable.
     """
 

@@ -38,9 +38,9 @@ class Projector:
             torch.tensor(x, device=device.where) for x in (order, np.argsort(order))
         )
         self._lengths = device.tensor(gain * beam.pixel_mm / np.abs(normals).max(axis=1)[:, None])
-        self._back = LineSum(
-            normals, beam.grid.points / beam.detector_mm, beam.detectors, device.where
-        )
+        views = np.pad(normals, [(0, 0), (0, 1)], constant_values=1)
+        pixels = np.pad(beam.grid.points, [(0, 0), (0, 1)], constant_values=beam.axis_mm)
+        self._back = LineSum(views, pixels / beam.detector_mm, beam.detectors, device.where)
 
     def __call__(self, images: Tensor) -> Tensor:
         sums = torch.cat([self._rows(images), self._columns(self._transposed(images))], dim=1)

@@ -1,4 +1,4 @@
-"""A uniform background, fitted to a reference measurement."""
+"""The background, as a reference measurement shows it."""
 
 import numpy as np
 from scipy.linalg import orth
@@ -11,6 +11,8 @@ from zoo.types import Array, InputError
 BOUNDS = np.log([[1e-4, 0.05], [0.2, 10.0]])
 # A radian of phase is worth about this much log-amplitude, in uncalibrated instruments.
 PHASE_WEIGHT = 5.0
+# The share of a measurement's variance that the prediction must explain.
+FOLLOWS = 0.9
 
 
 def fit_background(setup: Setup, measured: Array) -> tuple[float, float]:
@@ -40,6 +42,26 @@ def fit_background(setup: Setup, measured: Array) -> tuple[float, float]:
             "check the frequency, the sign of the phase and the optodes' order"
         )
     return float(mua), float(mus)
+
+
+def steepness(pairs: Array, measured: Array, predicted: Array) -> Array:
+    """How many times as fast as predicted the amplitude falls with distance, and the delay grows.
+
+    Both are complex log-readings [K]. Optodes' gains and phases are free, as in `fit_background`.
+    It is NaN where the measurement does not follow the prediction at any rate.
+    """
+    live = np.isfinite(measured)
+    pairs, gap, predicted = pairs[live], (measured - predicted)[live], predicted[live]
+    couplings = orth(optode_patterns(pairs))
+    parts = np.column_stack(
+        [predicted.real, -(-predicted.imag % (2 * np.pi)), gap.real, _unwrapped(gap.imag, pairs)]
+    )
+    expected, gaps = np.split(parts - couplings @ (couplings.T @ parts), 2, axis=1)
+    seen, power = expected + gaps, (expected**2).sum(axis=0) + 1e-12
+    rates = (seen * expected).sum(axis=0) / power
+    follows = rates**2 * power > FOLLOWS * (seen**2).sum(axis=0) + 1e-6
+    enough = len(pairs) > couplings.shape[1] + 8
+    return np.where(follows & enough & (rates > 0.02), rates, np.nan)
 
 
 def _unwrapped(phases: Array, pairs: Array) -> Array:

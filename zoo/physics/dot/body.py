@@ -12,6 +12,8 @@ from zoo.grid import Domain
 from zoo.physics.dot.mesh import Mesh, disc_mesh
 from zoo.types import Array
 
+RINGS, SIMULATION_RINGS = 61, 65
+
 
 class Body(Protocol):
     @property
@@ -54,11 +56,11 @@ class LayeredDisc:
 
     @cached_property
     def mesh(self) -> Mesh:
-        return disc_mesh(self.radius, 61)
+        return disc_mesh(self.radius, RINGS)
 
     @cached_property
     def simulation_mesh(self) -> Mesh:
-        return disc_mesh(self.radius, 65)
+        return disc_mesh(self.radius, SIMULATION_RINGS)
 
     @cached_property
     def domain(self) -> Domain:

@@ -77,7 +77,7 @@ class Scans:
 
 
 def expand_prior(value: Any) -> Any:
-    return {"images": None} if value == "bodies" else value
+    return {"images": None} if str(value).lower() == "bodies" else value
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A whole scenario, from its file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from harness.scenario.geometry import (
 )
 from harness.scenario.methods import Row, parse_methods
 from harness.scenario.overrides import assign
-from harness.scenario.parsing import parse, plain, with_files
+from harness.scenario.parsing import in_lower_case, parse, plain, with_files
 from harness.scenario.settings import (
     EXPERIMENTAL_NOISE,
     NoiseEstimate,
@@ -37,6 +37,7 @@ from harness.scenario.settings import (
 from harness.scenario.sweep import Sweep
 from harness.scenario.target import KINDS, Measured, Target, parse_target
 from harness.scenario.text import MAX_CHARACTERS, read_yaml
+from zoo.methods import METHODS
 from zoo.model import TrainedOn
 from zoo.physics.dot.noise import InstrumentNoise
 from zoo.types import InputError
@@ -84,6 +85,9 @@ def load_scenario(
     path = Path("scenario") if isinstance(source, Mapping) else Path(source)
     with located(path):
         values = plain(dict(source)) if isinstance(source, Mapping) else _read(path)
+        values = in_lower_case(
+            values, {field.name for kind in METHODS.values() for field in fields(kind)}
+        )
         for key, value in (overrides or {}).items():
             assign(values, key, value)
         return _parse(values, path, required)

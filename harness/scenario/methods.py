@@ -105,4 +105,4 @@ def _row(entry: dict[str, Any], trained_on: TrainedOn, where: str, ct: bool) -> 
     pins = {key: names[key] for key in ("model", "error_model") if names.get(key)}
     for key in pins.keys() - {pin_key(spec) for spec in method.needs()}:
         raise InputError(f"{where}.{key}: `{method.name}` uses no such model here; remove the key")
-    return Row(naming.label or naming.name, method, pins, "recipe" in options)
+    return Row(naming.label or kind.name, method, pins, "recipe" in options)

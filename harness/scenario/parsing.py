@@ -1,7 +1,7 @@
 """From plain values to frozen dataclasses, with messages that name the key and the cure."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from difflib import get_close_matches
 from os.path import expanduser
@@ -28,7 +28,40 @@ def parse(kind: type[T], values: Any, where: str, also: Iterable[str] = ()) -> T
     try:
         return adapter(kind).validate_json(json.dumps([values], default=_json))[0]
     except ValidationError as error:
+        for problem in error.errors():
+            word = problem["input"]
+            if (
+                problem["type"] == "literal_error"
+                and isinstance(word, str)
+                and word != word.lower()
+            ):
+                mended = _with(values, _keys(values, problem["loc"]), word.lower())
+                return parse(kind, mended, where, also)
         raise InputError(_explain(kind, values, where, error, also)) from None
+
+
+def _with(values: Any, keys: list[str], value: Any) -> Any:
+    """A copy of `values` with `value` at the place that `keys` lead to."""
+    if not keys:
+        return value
+    copy = values.copy()
+    place = int(keys[0]) if isinstance(copy, list) else keys[0]
+    copy[place] = _with(copy[place], keys[1:], value)
+    return copy
+
+
+def in_lower_case(values: Any, kept: Container[str]) -> Any:
+    """With every key in lower case, but for the `kept` ones and dotted ones, which may hold a label."""
+    if isinstance(values, list):
+        return [in_lower_case(item, kept) for item in values]
+    if not isinstance(values, dict):
+        return values
+    folded = {}
+    for key, value in values.items():
+        if (lower := key if key in kept or "." in key else key.lower()) in folded:
+            raise InputError(f"`{lower}` is given twice; remove one")
+        folded[lower] = in_lower_case(value, kept)
+    return folded
 
 
 def plain(value: Any) -> Any:
@@ -43,9 +76,10 @@ def _json(value: Any) -> Any:
 
 
 def choose(word: Any, choices: Mapping[str, T], where: str) -> T:
-    """The choice that `word` names."""
-    if isinstance(word, str) and word in choices:
-        return choices[word]
+    """The choice that `word` names, as it is or in lower case."""
+    for form in (word, word.lower()) if isinstance(word, str) else ():
+        if form in choices:
+            return choices[form]
     if isinstance(word, str) and word.split(",")[0] in choices:
         raise InputError(f"{where}: {word!r} is unknown; a list goes in brackets, as [{word}]")
     problem = "is missing" if word is None else f"{word!r} is unknown"

@@ -117,6 +117,18 @@ def test_a_file_from_windows_with_exponents(tmp_path):
     assert load(tmp_path, typed) == clean
 
 
+def test_keys_and_words_in_any_letter_case(tmp_path):
+    text = (
+        "Geometry: {Preset: Limited, frequency_MHz: 50}\nTARGET: {kind: OOD, physics: Linear}\n"
+        "method: [UCoS, {name: DPS, label: %s, recipe: Quick, schedule: VP}]\n"
+    )
+    scenario = load(tmp_path, text % "Mine")
+    assert scenario == load(tmp_path, text.lower() % "Mine")
+    assert [row.label for row in scenario.rows] == ["ucos", "Mine"]
+    with pytest.raises(InputError, match="`target` is given twice"):
+        load(tmp_path, BASE + "Target: phantom\n")
+
+
 def test_overrides_reach_inside_words(tmp_path):
     text = BASE.replace("ucos", "[ucos, dps]")
     scenario = load(

@@ -6,5 +6,5 @@ sweep:
   cases: 4
   spread: [0.85, 1.15]
   parameters:
-    method.weight: [0.02, 0.04, 0.08, 0.16]
-    method.damping: [0.01, 0.03]
+    method.weight: [0.1, 0.2, 0.4, 0.8]
+    method.damping: [0.002, 0.005]

@@ -6,5 +6,5 @@ sweep:
   cases: 64
   spread: [0.85, 1.15]
   parameters:
-    method.gamma: [4, 40]
-    method.rho: [0.1, 0.2, 0.35, 0.5]
+    method.gamma: [15, 40]
+    method.rho: [0.2, 0.24, 0.28, 0.33]

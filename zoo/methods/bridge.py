@@ -20,7 +20,7 @@ from zoo.types import option
 class Bridge(Method):
     name = "bridge"
     recipe: Recipe = option(Recipe(), "A name, or a mapping.")
-    steps: int = option(8, "Network calls.", ge=2, le=10_000)
+    steps: int = option(240, "Network calls.", ge=2, le=10_000)
 
     def __post_init__(self) -> None:
         self.recipe.refuse_paper()

@@ -23,7 +23,7 @@ class DAPS(Guided):
     ct_defaults: ClassVar = {"prior_std": 0.2}
     steps: int = option(50, "Noise levels.", ge=2, le=10_000)
     ode_steps: int = option(4, "Network calls at each level.", ge=1, le=100)
-    prior_std: float = option(0.15, "Of the white prior behind r², in rescaled units.", gt=0)
+    prior_std: float = option(0.1, "Of the white prior behind r², in rescaled units.", gt=0)
 
     def sample(self, task: Task) -> Tensor:
         def draw(u: Tensor, sigma: float) -> Tensor:

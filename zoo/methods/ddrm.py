@@ -22,7 +22,7 @@ class DDRM(Guided):
     name = "ddrm"
     only = NEEDS_SVD
     eta: float = option(0.85, "The share of new noise in a step.", ge=0, le=1)
-    eta_b: float = option(1.0, "The data's share where they are the less noisy.", ge=0, le=1)
+    eta_b: float = option(0.5, "The data's share where they are the less noisy.", ge=0, le=1)
 
     def sample(self, task: Task) -> Tensor:
         fit = task.fit

@@ -5,6 +5,7 @@ They widen the noise by σ² I, for an operator with orthonormal rows. For any o
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -17,8 +18,9 @@ from zoo.types import option
 @dataclass(frozen=True)
 class Langevin(Guided):
     name = "langevin"
+    ct_defaults: ClassVar = {"rate": 0.12}
     steps: int = option(200, "Noise levels, each with one Langevin step.", ge=2, le=10_000)
-    rate: float = option(0.5, "Of the Langevin steps.", gt=0, le=1)
+    rate: float = option(0.4, "Of the Langevin steps.", gt=0, le=1)
 
     def sample(self, task: Task) -> Tensor:
         def denoise(u: Tensor, sigma: float) -> Tensor:

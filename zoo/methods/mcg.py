@@ -18,8 +18,9 @@ from zoo.types import option
 @dataclass(frozen=True)
 class MCG(Projection):
     name = "mcg"
-    ct_defaults: ClassVar = {"weight": 0.03}
+    ct_defaults: ClassVar = {"weight": 0.003, "damping": 0.3}
     steps: int = option(100, "Network calls, each with a backward pass.", ge=2, le=10_000)
+    weight: float = option(0.1, "λ, as in `projection`.", ge=0, le=1)
     damping: float = option(0.05, "Of A†, as in `projection`.", gt=0)
     rho: float = option(30.0, "The strength of the gradient.", ge=0)
 

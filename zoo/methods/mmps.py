@@ -27,7 +27,7 @@ class MMPS(Guided):
     steps: int = option(50, "Network calls.", ge=2, le=10_000)
     iterations: int = option(3, "Backward passes for each call.", ge=1, le=100)
     floor: float = option(
-        0.1, "The share of the Gaussian's covariance added to V, which may be singular.", ge=0
+        0.003, "The share of the Gaussian's covariance added to V, which may be singular.", ge=0
     )
 
     def sample(self, task: Task) -> Tensor:

@@ -26,7 +26,7 @@ class PiGDM(Guided):
     form: Literal["counts", "noisy", "pseudo-inverse"] = option(
         "counts", "`noisy` takes the noise for Gaussian. Where it is, `counts` is the same."
     )
-    prior_std: float = option(0.25, "Of the white prior behind r², in rescaled units.", gt=0)
+    prior_std: float = option(0.06, "Of the white prior behind r², in rescaled units.", gt=0)
 
     @property
     def normal(self) -> bool:

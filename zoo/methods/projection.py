@@ -20,11 +20,11 @@ from zoo.types import option
 @dataclass(frozen=True)
 class Projection(Guided):
     name = "projection"
-    ct_defaults: ClassVar = {"damping": 0.02}
+    ct_defaults: ClassVar = {"weight": 0.2, "damping": 0.002}
     steps: int = option(200, "Network calls.", ge=2, le=10_000)
-    weight: float = option(0.1, "λ: the share of the way to the data.", ge=0, le=1)
+    weight: float = option(0.3, "λ: the share of the way to the data.", ge=0, le=1)
     damping: float = option(
-        0.1, "A† leaves alone what the data know less well than this, in rescaled units.", gt=0
+        0.02, "A† leaves alone what the data know less well than this, in rescaled units.", gt=0
     )
 
     def denoiser(self, task: Task) -> Denoiser:

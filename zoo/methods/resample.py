@@ -27,7 +27,8 @@ def resampled(fitted: Tensor, u: Tensor, sigma: float, trust: float, noise: Tens
 @dataclass(frozen=True)
 class ReSample(LatentDPS):
     name = "resample"
-    gamma: float = option(40.0, "How far the fitted code is trusted over the state.", ge=0)
+    rho: float = option(0.28, "The strength of the guidance.", ge=0)
+    gamma: float = option(15.0, "How far the fitted code is trusted over the state.", ge=0)
     damping: float = option(0.05, "Of A†, in rescaled units.", gt=0)
 
     def correction(self, task: Task, model: LatentDenoiser) -> Correction:

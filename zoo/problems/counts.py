@@ -77,7 +77,8 @@ class CountingProblem(Problem):
         # A run of dead detectors may be wide, but it starts and ends abruptly, as no shadow does.
         dead = np.zeros_like(totals, bool)
         for scan, _, row in find_objects(label(totals == 0, ALONG_THE_ROW)[0]):
-            dead[scan, :, row] = alight[scan, 0, row.start] & alight[scan, 0, row.stop + 1]
+            narrow = row.stop - row.start < self.beam.detectors / 2
+            dead[scan, :, row] = narrow & alight[scan, 0, row.start] & alight[scan, 0, row.stop + 1]
         hot = scans > HOT * self.photons + 8 * np.sqrt(self.photons)
         # Many such counts are no strays. They say that `photons` is wrong, which the misfit check flags.
         hot &= hot.mean(axis=(1, 2), keepdims=True) < STRAYS

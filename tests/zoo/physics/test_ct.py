@@ -184,3 +184,13 @@ def test_the_check_passes_true_sinograms_and_names_faults(photons):
     whole_turn = np.concatenate([views[:, ::2], views[:, ::2, ::-1]], axis=1)
     assert flagged(whole_turn) > (0.9 if photons > 1000 else 0.5)
     assert flagged(views.swapaxes(1, 2), "mass") == 1
+
+
+def test_a_dead_detector_is_missing_but_darkness_is_data():
+    problem = ct_study(16, 10, 100).problem
+    scans = np.full((3, *problem.beam.shape), 100.0)
+    scans[0, :, 5], scans[1] = 0, 0
+    scans[2, :, 9:14] = [1, 0, 0, 0, 1]
+    missing = np.isnan(problem.from_measured(scans.reshape(3, -1))).reshape(scans.shape)
+    assert missing[0, :, 5].all()
+    assert missing.sum() == 10

@@ -128,8 +128,10 @@ def _row(
         if "corrected" in cases:
             how = (
                 f"{cases.corrected.sum():.0f} of {len(cases)} cases have an approximate correction "
-                "for the full physics, and the linear model fits any others"
+                "for the full physics"
             )
+            if not cases.corrected.all():
+                how += ", and the linear model fits the others. For nonlinear data set correction: always"
         notes.append(f"{NOT_EXACT}: {how}")
     if "converged" in cases:
         row["unconverged_cases"] = int((cases.converged == 0).sum())

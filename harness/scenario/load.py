@@ -118,7 +118,11 @@ def _parse(values: dict[str, Any], path: Path, required: tuple[str, ...]) -> Sce
         target = with_files(parse_target(values["target"], kinds), path.parent, "target")
     linear = ct or isinstance(geometry, JacobianFile) or getattr(target, "physics", "") == "linear"
     trained_on: TrainedOn = "linear" if linear else "nonlinear"
-    rows = parse_methods(values["method"], trained_on, ct=ct) if values.get("method") else ()
+    rows: tuple[Row, ...] = ()
+    if values.get("method"):
+        rows = parse_methods(
+            values["method"], trained_on, ct=ct, measured=isinstance(target, Measured)
+        )
 
     if ct:
         noise: Any = parse(Dose, {} if stated is None else stated, "noise")

@@ -71,13 +71,16 @@ def expand_recipe(value: Any) -> dict[str, Any]:
     return plain(choose(values.pop("preset", "default"), RECIPES, "recipe")) | values
 
 
-def parse_methods(value: Any, trained_on: TrainedOn, *, ct: bool = False) -> tuple[Row, ...]:
+def parse_methods(
+    value: Any, trained_on: TrainedOn, *, ct: bool = False, measured: bool = False
+) -> tuple[Row, ...]:
     entries = expand_methods(value)
     if len(entries) > MAX_METHODS:
         raise InputError(f"method: the limit is {MAX_METHODS} methods in a scenario")
     places = ["method"] if len(entries) == 1 else [f"method.{i}" for i in range(len(entries))]
     rows = [
-        _row(entry, trained_on, where, ct) for entry, where in zip(entries, places, strict=True)
+        _row(entry, trained_on, where, ct, measured)
+        for entry, where in zip(entries, places, strict=True)
     ]
     labels = [row.label for row in rows]
     for label in labels:
@@ -90,7 +93,7 @@ def parse_methods(value: Any, trained_on: TrainedOn, *, ct: bool = False) -> tup
     return tuple(rows)
 
 
-def _row(entry: dict[str, Any], trained_on: TrainedOn, where: str, ct: bool) -> Row:
+def _row(entry: dict[str, Any], trained_on: TrainedOn, where: str, ct: bool, measured: bool) -> Row:
     kind = choose(entry.get("name"), METHODS, f"{where}.name")
     shared = list(Naming.__dataclass_fields__)
     names = {key: entry[key] for key in shared if key in entry}
@@ -98,6 +101,7 @@ def _row(entry: dict[str, Any], trained_on: TrainedOn, where: str, ct: bool) -> 
         names["label"] = str(names["label"])
     naming = parse(Naming, names, where)
     options = {"trained_on": trained_on, **(kind.ct_defaults if ct else {})}
+    options |= kind.measured_defaults if measured else {}
     options |= {key: value for key, value in entry.items() if key not in shared}
     if "recipe" in options:
         options["recipe"] = expand_recipe(options["recipe"])

@@ -80,6 +80,6 @@ def test_only_runs_on_the_same_cases_are_ranked_together(project):
 
 def test_exact_is_marked_where_the_data_are_not_linear(project, monkeypatch):
     monkeypatch.setattr("zoo.training.loop.ERROR_PAIRS", 50)
-    exact = {"name": "exact", "min_scans": 128, "max_scans": 128, "correction": "always"}
+    exact = {"name": "exact", "min_scans": 128, "max_scans": 128}
     assert "exact: NOT EXACT" in project.run("eval", project.scenario(method=exact, target="ood"))
     assert "1 of 1 cases have an approximate correction" in (OUT / "report.html").read_text()

@@ -149,6 +149,13 @@ def test_models_follow_the_targets_physics(tmp_path):
     assert load(tmp_path, BASE, "target=phantom").rows[0].method.trained_on == "nonlinear"
 
 
+def test_exact_corrects_nonlinear_simulations_always_and_files_where_needed(tmp_path):
+    (tmp_path / "a.csv").touch()
+    files = "target={kind: measured, reference: a.csv, data: a.csv}"
+    assert load(tmp_path, BASE, "method=exact").rows[0].method.correction == "always"
+    assert load(tmp_path, BASE, "method=exact", files).rows[0].method.correction == "needed"
+
+
 @given(
     st.dictionaries(
         WORDS,

@@ -85,12 +85,14 @@ class Sampler(Protocol):
 class Method(ABC):
     """Subclass this as a frozen dataclass with a `name`. Its fields are the method's options.
 
-    `only` limits it to one kind of study. `ct_defaults` replace the options' own defaults in CT.
+    `only` limits it to one kind of study. `ct_defaults` replace the options' own defaults in CT, and
+    `measured_defaults` do for measured light.
     """
 
     name: ClassVar[str]
     only: ClassVar[tuple[type[Study], str] | None] = None
     ct_defaults: ClassVar[Mapping[str, Any]] = {}
+    measured_defaults: ClassVar[Mapping[str, Any]] = {}
     trained_on: TrainedOn = option(
         "linear",
         "`nonlinear` allows for the error of the linearisation. The default follows the target.",

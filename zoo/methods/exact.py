@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
@@ -31,12 +31,14 @@ FEWEST_DRAWS = 256
 class Exact(Method):
     name = "exact"
     only = (DiscStudy, "samples the discs of DOT's prior")
+    # Files do not say which physics made them, so they keep the linear model unless they refute it.
+    measured_defaults: ClassVar = {"correction": "needed"}
     min_scans: int = option(4096, "The shortest final round of the chains.", ge=128, le=2**24)
     max_scans: int = option(65_536, "The longest, for cases that mix slowly.", ge=128, le=2**24)
     correction: Literal["needed", "always"] = option(
-        "needed",
-        "For the full physics, with `trained_on: nonlinear`: of the cases that the linear model "
-        "does not fit, or of all.",
+        "always",
+        "For the full physics, with `trained_on: nonlinear`: of all cases, or of those that the "
+        "linear model does not fit. For measured files the default is `needed`.",
     )
 
     def check(self, study: Study) -> None:

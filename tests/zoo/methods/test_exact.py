@@ -113,7 +113,7 @@ def sharp():
     models = {ModelSpec("error"): Model({}, {ERROR_FACTOR: torch.tensor(error)}, {})}
 
     def sample(data, trained_on):
-        method = METHODS["exact"](trained_on, min_scans=512, max_scans=512)
+        method = METHODS["exact"](trained_on, min_scans=512, max_scans=512, correction="needed")
         context = Context(study, CPU, models if method.needs() else {})
         return list(method.prepare(context)(data, 16, (0,)))
 

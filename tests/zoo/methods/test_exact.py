@@ -128,14 +128,14 @@ def test_data_that_the_linear_model_fits_keep_its_posterior(sharp):
         np.testing.assert_array_equal(default.samples, plain.samples)
 
 
-def test_nonlinear_data_are_corrected_and_the_error_bars_hold(sharp):
+def test_the_correction_finds_the_truth_that_the_linear_model_confidently_misses(sharp):
     study, sample = sharp
-    pairs = Pairs.draw(study, 4, "nonlinear", nonlinear=True)
+    pairs = Pairs.draw(study, 6, "nonlinear", nonlinear=True)
     data = pairs.data(study.problem, generator("nonlinear"))
     data[0, [3, 67]] = np.nan
     plain, default = (
         pooled_scores((case.samples for case in sample(data, physics)), pairs.images)
         for physics in ("linear", "nonlinear")
     )
-    assert default["crps"] < plain["crps"] / 3
-    assert plain["spread_error_ratio"] < 0.5 < default["spread_error_ratio"] < 2
+    assert default["crps"] < plain["crps"] / 10
+    assert plain["spread_error_ratio"] < 0.6

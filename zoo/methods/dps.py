@@ -20,7 +20,7 @@ from zoo.types import option
 @dataclass(frozen=True)
 class DPS(Guided):
     name = "dps"
-    ct_defaults: ClassVar = {"rho": 1.8}
+    ct_defaults: ClassVar = {"rho": 2.5}
     steps: int = option(200, "Network calls, each with a backward pass.", ge=2, le=10_000)
     rho: float = option(0.3, "The strength of the guidance.", ge=0)
     likelihood: Literal["exact", "normal"] = option(

@@ -22,7 +22,7 @@ from zoo.types import option
 @dataclass(frozen=True)
 class PiGDM(Guided):
     name = "pigdm"
-    ct_defaults: ClassVar = {"prior_std": 0.3}
+    ct_defaults: ClassVar = {"prior_std": 0.04}
     form: Literal["counts", "noisy", "pseudo-inverse"] = option(
         "counts", "`noisy` takes the noise for Gaussian. Where it is, `counts` is the same."
     )

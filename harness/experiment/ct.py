@@ -25,6 +25,10 @@ def beam_name(geometry: ParallelBeam) -> str:
     return next((name for name, preset in BEAMS.items() if preset == geometry), "ct")
 
 
+def _usual_detectors(size: int) -> int:
+    return 3 * size // 2
+
+
 @dataclass(frozen=True)
 class Scanner:
     """A CT scenario's sections, each read when it is first needed."""
@@ -39,7 +43,7 @@ class Scanner:
             self.scenario.settings.grid,
         )
         assert isinstance(geometry, ParallelBeam) and isinstance(dose, Dose)
-        detectors = geometry.detectors or 3 * size // 2
+        detectors = geometry.detectors or _usual_detectors(size)
         spacing = geometry.detector_mm or 1.5 * geometry.field_mm / detectors
         beam = Beam(
             size, geometry.field_mm / size, geometry.degrees, detectors, spacing, geometry.axis_mm
@@ -77,8 +81,7 @@ class Scanner:
             )
         images, splits = self._own
         rows = np.flatnonzero(splits == target.split)
-        if len(rows):
-            rows = rows[~copies(images.images[rows], images.images[splits == "training"])]
+        rows = rows[~copies(images.images[rows], images.images[splits == "training"])]
         rows = generator("target", *key).permutation(rows)
         if len(rows) < count:
             raise InputError(
@@ -123,7 +126,7 @@ class Scanner:
         problem, geometry = self.study.problem, self.scenario.geometry
         assert isinstance(geometry, ParallelBeam)
         beam = problem.beam
-        if not geometry.detector_mm and beam.detectors != 3 * beam.size // 2:
+        if not geometry.detector_mm and beam.detectors != _usual_detectors(beam.size):
             raise InputError(
                 "measured counts need geometry.detector_mm, the detectors' spacing, which scales "
                 f"every CT number; for counts from `harness simulate` it is {beam.detector_mm:.6g}"

@@ -74,12 +74,10 @@ def disc_study(scenario: Scenario, instrument: Instrument) -> DiscStudy:
         )
     contrast = tuple(asdict(prior)[channel.name] for channel in physics.channels)
     floors = physics.floor.reshape(len(contrast), -1).max(axis=1)
+    counts = np.arange(prior.count[0], prior.count[1] + 1)
     for channel, (low, high), floor in zip(physics.channels, contrast, floors, strict=True):
         # An image with any such disc is drawn again.
-        share, counts = (
-            np.clip((high - floor) / (high - low), 0, 1),
-            np.arange(*np.add(prior.count, [0, 1])),
-        )
+        share = np.clip((high - floor) / (high - low), 0, 1)
         if share < 0.25 or np.mean(share**counts) < 0.01:
             raise InputError(
                 f"prior.{channel.name}: too much of that range makes the coefficient negative; "

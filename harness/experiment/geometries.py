@@ -26,6 +26,8 @@ from zoo.types import Array, InputError
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 # Where a fit of the background starts.
 TYPICAL = {"mua": 0.01, "mus": 1.0}
+# Of an optode's profile, in widths.
+REACH = 20
 LIMITS = {"mua": 1.0, "mus": 50.0}
 
 
@@ -63,9 +65,11 @@ def _disc(disc: Disc) -> Instrument:
             return tuple(360 * (index + first) / optodes for index in range(optodes))
         return optodes
 
-    layers = sorted(disc.layers, key=lambda layer: layer.radius_mm)
+    inner = sorted(disc.layers, key=lambda layer: layer.radius_mm)
+    layers = (*inner, Layer(disc.radius_mm, disc.mua, disc.mus))
+    _check_resolved(disc, layers)
     setup = DiscGeometry(
-        (*layers, Layer(disc.radius_mm, disc.mua, disc.mus)),
+        layers,
         degrees(disc.sources, 0),
         degrees(disc.detectors, 0.5),
         disc.source_width_mm,
@@ -73,25 +77,23 @@ def _disc(disc: Disc) -> Instrument:
         disc.frequency_mhz,
         disc.refractive_index,
     ).setup()
-    _check_resolved(disc)
     name = next((name for name, preset in PRESETS.items() if preset == disc), "disc")
     return Instrument(name, setup, setup.optodes.pairs)
 
 
-def _check_resolved(disc: Disc) -> None:
+def _check_resolved(disc: Disc, layers: tuple[Layer, ...]) -> None:
     """A disc's mesh has a fixed number of rings, whatever its size."""
     spacing = disc.radius_mm / RINGS
-    layers = (Layer(disc.radius_mm, disc.mua, disc.mus), *disc.layers)
     decay = min((3 * layer.mua * (layer.mua + layer.mus)) ** -0.5 for layer in layers)
     if spacing > decay:
         raise InputError(
             f"geometry: light fades within {decay:.2g} mm here, and the disc's mesh has steps of "
             f"{spacing:.2g} mm; check that mua and mus are in 1/mm, or give a finer `mesh`"
         )
-    if spacing > 20 * min(disc.source_width_mm, disc.detector_width_mm):
+    if spacing > REACH * min(disc.source_width_mm, disc.detector_width_mm):
         raise InputError(
             f"geometry: the optodes would fall between the mesh's nodes; make source_width_mm and "
-            f"detector_width_mm at least {math.ceil(5 * spacing) / 100:g}"
+            f"detector_width_mm at least {math.ceil(100 / REACH * spacing) / 100:g}"
         )
 
 
@@ -178,5 +180,5 @@ def _check_positions(mesh: Mesh, kind: str, positions: Array, width: float) -> N
                 f"{kind} {index} is {distance:.3g} mm from the mesh's boundary; "
                 "the optodes and the mesh need the same length unit and origin"
             )
-        if distance > 20 * width:
+        if distance > REACH * width:
             raise InputError(f"{kind} {index} reaches no boundary node; raise {kind}_width_mm")

@@ -35,4 +35,6 @@ def split_by_patient(images: Collection, held_out: tuple[float, float]) -> Array
 def copies(images: Array, others: Array) -> Array:
     """Which of the slices are among the `others`, whatever their names. Nearly empty ones never are."""
     known = {hash(image.tobytes()) for image in others}
-    return np.array([hash(x.tobytes()) in known and (x > AIRLIKE).mean() > 0.05 for x in images])
+    return np.array(
+        [hash(x.tobytes()) in known and (x > AIRLIKE).mean() > 0.05 for x in images], bool
+    )

@@ -141,13 +141,7 @@ def with_files(value: T, folder: Path, where: str) -> T:
     found: Any = value
     if isinstance(value, Path):
         found = (folder / expanduser(str(value).replace("\\", "/"))).resolve()  # noqa: PTH111
-        # A NIRFAST mesh is named without a suffix, and images by their folder.
-        named = (
-            found.is_dir()
-            if where.endswith(".images")
-            else in_any_case(Path(f"{found}.node")).is_file()
-        )
-        if not (found.is_file() or named):
+        if not (found.is_file() or _names_several(found, where)):
             raise InputError(
                 f"{where}: there is no file {found}; paths start at the scenario's folder"
             )
@@ -162,3 +156,10 @@ def with_files(value: T, folder: Path, where: str) -> T:
         }
         found = replace(found, **changes)
     return found
+
+
+def _names_several(path: Path, where: str) -> bool:
+    """Images are named by their folder, and a NIRFAST mesh without a suffix."""
+    if where.endswith(".images"):
+        return path.is_dir()
+    return in_any_case(Path(f"{path}.node")).is_file()

@@ -75,10 +75,9 @@ class CountFit(Fit):
         z = step(z, self.weights, self.weights * (self.data - project(z)), ITERATIONS)
         for _ in range(0 if self.model.normal else NEWTON_STEPS):
             expected = self.model.blank * torch.exp(-project(z).clamp(min=self.model.least))
-            expected, counts = (
-                expected * self.weights.sign(),
-                torch.where(self._dark, 0, self.weights),
-            )
+            # A missing ray expects nothing.
+            expected = expected * self.weights.sign()
+            counts = torch.where(self._dark, 0, self.weights)
             # Where more photons came than were expected, the plain Newton step overshoots.
             z = step(z, torch.maximum(expected, counts), expected - counts, ITERATIONS // 2)
         return z
